@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PYTEST := $(BIN)/pytest -q -n 3
+
+.PHONY: demo test quick lint bench
+
+demo: .venv/installed
+	$(BIN)/towpath demo
+
+test: .venv/installed-dev .tools/installed
+	$(PYTEST)
+
+quick: .venv/installed-dev
+	$(PYTEST) -m "not slow and not real_agents"
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/installed-dev
+	$(BIN)/python -m benchmarks $(ONLY)
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -c constraints.txt -e .
+	touch $@
+
+.venv/installed-dev: .venv/installed requirements-dev.txt
+	$(BIN)/pip install -q -c constraints.txt -r requirements-dev.txt
+	touch $@
+
+.tools/installed: tests/agent-programs/package.json
+	@if command -v npm >/dev/null; then \
+		mkdir -p .tools && cp $< .tools/ && npm install --prefix .tools --no-audit --no-fund && touch $@; \
+	else \
+		echo "WARNING: npm is missing, so the tests of the real Claude Code and Codex will be skipped."; \
+	fi

@@ -1,0 +1,1 @@
+"""Towpath. Its modules are internal: the public interface is the command line, the settings and the JSON."""

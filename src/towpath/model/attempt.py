@@ -1,0 +1,106 @@
+"""The attempt boundary: a spec goes in; a commit, an outcome and a log come out.
+
+Both sides are JSON files, so an attempt outlives the engine that started it.
+"""
+
+from typing import Literal
+
+from towpath.model.record import Record
+from towpath.model.settings import Agent, Command, Settings
+from towpath.model.ticket import Repair, Session, Work
+from towpath.model.usage import Usage
+
+SPEC_VERSION = 1
+
+Role = Literal["brief", "write", "review", "command", "update", "check", "hooks"]
+IN_TICKET_WORKTREE: tuple[Role, ...] = ("write", "command", "update")
+
+Outcome = Literal[
+    "finished",  # the process tree ended well; git says whether there is work
+    "failed",
+    "timeout",
+    "stopped",  # the engine or a person asked
+    "lost",  # the supervisor died
+    "setup_failed",
+    "broken",  # Towpath's own part failed, a git command for one
+    "conflict",
+    "trouble",  # see Result.trouble
+]
+TroubleKind = Literal["blocked", "limited", "no_credit", "bad_login", "overloaded"]
+
+
+class Trouble(Record, frozen=True):
+    """An ending that is not the work's fault."""
+
+    kind: TroubleKind
+    text: str
+    retry_at: float | None = None
+
+
+class Finding(Record, frozen=True):
+    text: str
+    path: str = ""
+    kind: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.text}" if self.path else self.text
+
+
+class Report(Record, frozen=True):
+    """What an agent says. None of it is proof of work."""
+
+    verdict: Literal["pass", "fail"] | None = None
+    findings: tuple[Finding, ...] = ()
+    writes: tuple[str, ...] = ()
+    questions: tuple[str, ...] = ()
+    summary: str = ""
+
+
+class Spec(Record, frozen=True, kw_only=True):
+    version: int
+    key: str
+    role: Role
+    ticket: str
+    stage: str
+    number: int
+    settings: Settings
+    base: str
+    commit: str
+    timeout: float
+    agent_name: str = ""
+    agent: Agent | None = None
+    command: Command | None = None
+    prompt: str = ""
+    resume_prompt: str = ""
+    background_prompt: str = ""
+    session: Session | None = None
+    worktree: str = ""
+    subject: str = ""
+    update_to: str = ""
+    repair: Repair | None = None
+    rewind: bool = False
+    draft: bool = False
+    allow_large: bool = False
+    mends_setup: bool = False  # the work changed the inputs of `setup`, so its failure must not keep the builder out
+    judges: tuple[str, ...] = ()  # paths that the checkout takes from the base, not from `commit`
+
+
+class Result(Record, frozen=True, tag="attempt"):
+    outcome: Outcome
+    detail: str = ""
+    log: str = ""
+    began: bool = False
+    exit_code: int | None = None
+    report: Report = Report()
+    trouble: Trouble | None = None
+    work: Work | None = None
+    changed: tuple[str, ...] = ()
+    onto: str = ""
+    conflicts: tuple[str, ...] = ()
+    faults: tuple[str, ...] = ()  # in the resolution of a conflict
+    rivals: tuple[str, ...] = ()
+    too_large: str = ""
+    worktree: str = ""
+    session: Session | None = None
+    usage: Usage = Usage()
+    seconds: float = 0.0

@@ -1,0 +1,107 @@
+"""towpath.toml, as types. `rules/settings.py` fills in what depends on other keys."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from towpath.model.record import Record
+
+SETTINGS_FILE = "towpath.toml"
+PROMPTS_FOLDER = ".towpath/prompts"
+
+Command = str | tuple[str, ...]
+Duration = Annotated[float, Meta(gt=0, title="duration")]
+Size = Annotated[int, Meta(ge=0, title="size")]
+Count = Annotated[int, Meta(ge=1)]
+StageKind = Literal["claim", "brief", "agent", "review", "command", "merge"]
+
+DEFAULT_STAGES: dict[str, StageKind] = {
+    "claim": "claim",
+    "brief": "brief",
+    "build": "agent",
+    "code-review": "review",
+    "simplify": "agent",
+    "arm": "review",
+    "merge": "merge",
+}
+DEFAULT_APPEND_ONLY = (
+    *(
+        f"**/{name}{ending}"
+        for name in ("CHANGELOG", "CHANGES", "HISTORY", "NEWS", "RELEASE_NOTES")
+        for ending in ("", ".md", ".rst", ".txt")
+    ),
+    "**/.gitignore",
+    "**/*.jsonl",
+    "**/*.ndjson",
+)
+
+
+class Agent(Record, frozen=True):
+    kind: Literal["claude", "codex", "command"] | None = None
+    command: Command | None = None
+    args: tuple[str, ...] = ()
+    model: str = ""
+    vendor: str = ""
+    allow: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+    slots: Count | None = None
+    sandbox: bool | None = None
+    network: bool = False
+
+
+class Stage(Record, frozen=True):
+    kind: StageKind | None = None
+    agent: str = ""
+    model: str = ""
+    prompt: str = ""
+    command: Command | None = None
+    timeout: Duration | None = None
+
+
+class Checkpoint(Record, frozen=True):
+    every: Duration = 60.0
+    push: bool = True
+
+
+class Merge(Record, frozen=True):
+    window: Count = 8
+    history: Literal["squash", "merge"] = "squash"
+    append_only: tuple[str, ...] = DEFAULT_APPEND_ONLY
+    protected: tuple[str, ...] = ()
+
+
+class Limits(Record, frozen=True):
+    new_files: Count = 500
+    file_size: Size = 20_000_000
+    free_disk: Size = 1_000_000_000
+
+
+class Settings(Record, frozen=True):
+    base: str = ""
+    remote: str = ""
+    slots: Count = 4
+    stages: tuple[str, ...] = tuple(DEFAULT_STAGES)
+    check: Command | None = None
+    check_quick: Command | None = None
+    check_timeout: Duration = 3600.0
+    check_slots: Count | None = None
+    check_retries: Annotated[int, Meta(ge=0)] = 0
+    setup: Command | None = None
+    setup_inputs: tuple[str, ...] = ()
+    setup_timeout: Duration = 1800.0
+    teardown: Command | None = None
+    copy: tuple[str, ...] = ()
+    land: Literal["local", "push"] = "local"
+    attempts: Count = 3
+    linger: Duration = 30.0
+    agents: dict[str, Agent] = {}
+    stage: dict[str, Stage] = {}
+    checkpoint: Checkpoint = Checkpoint()
+    merge: Merge = Merge()
+    limits: Limits = Limits()
+
+    @property
+    def base_ref(self) -> str:
+        """The ref in this clone that shows where tickets land."""
+        return f"refs/heads/{self.base}" if self.land == "local" else f"refs/remotes/{self.remote}/{self.base}"

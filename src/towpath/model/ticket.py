@@ -1,0 +1,154 @@
+"""A ticket: what a person asked for, and all that the engine has learned while working on it."""
+
+from typing import Literal
+
+from towpath.model.record import Record
+from towpath.model.usage import Usage
+
+TRAILER = "Towpath-Ticket"
+
+State = Literal["queued", "running", "waiting", "needs_person", "landed", "cancelled"]
+AskKind = Literal["failed", "questions", "blocked", "judges", "size", "secret", "red_base", "vanished", "left_base"]
+
+
+class Request(Record, frozen=True):
+    """A ticket as a person writes it. An empty id is made from the title."""
+
+    title: str
+    id: str = ""
+    body: str = ""
+    writes: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
+    priority: int = 0
+    source: str = ""
+
+
+class Work(Record, frozen=True):
+    """A commit, measured against its base. `patch` identifies the diff and is empty when the diff is."""
+
+    base: str
+    base_tree: str
+    head: str
+    tree: str
+    patch: str = ""
+    comments_only: bool = False
+
+
+class Receipt(Record, frozen=True):
+    """What a stage concluded about one commit."""
+
+    result: Literal["pass", "set aside", "not run"]
+    at: float
+    commit: str = ""
+    patch: str = ""
+    by: str = ""
+    note: str = ""
+
+
+class Repair(Record, frozen=True):
+    """A conflict between `work` and the commit `onto`, for the builder to resolve."""
+
+    work: Work
+    onto: str
+    paths: tuple[str, ...]
+    rivals: tuple[str, ...] = ()
+
+
+class Feedback(Record, frozen=True):
+    """Why the work came back, from which stage, and the patch that was turned down."""
+
+    stage: str
+    summary: str
+    detail: str = ""
+    patch: str = ""
+
+
+class Ask(Record, frozen=True):
+    """The one question that a ticket waits on."""
+
+    kind: AskKind
+    stage: str
+    text: str
+    detail: str = ""
+
+
+class Answer(Record, frozen=True):
+    question: str
+    text: str
+
+
+class Session(Record, frozen=True):
+    """An agent's conversation. `total` is its running usage, for programs that report nothing else."""
+
+    agent: str
+    id: str
+    total: Usage = Usage()
+
+
+class Ticket(Record, frozen=True):
+    id: str
+    title: str
+    body: str = ""
+    writes: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
+    priority: int = 0
+    order: int = 0
+    answers: tuple[Answer, ...] = ()
+    briefed_writes: tuple[str, ...] = ()
+    brief_notes: str = ""
+
+    added_at: float = 0.0
+    started_at: float | None = None
+    closed_at: float | None = None
+    closed: Literal["landed", "cancelled"] | None = None
+    landed_as: str = ""
+    landed_on: str = ""  # the ref of the base
+
+    stage: str = "claim"
+    job: str = ""
+    ask: Ask | None = None
+    not_before: float = 0.0
+    delay_reason: str = ""
+    red_base: str = ""  # the base commit whose own failing check parked this ticket
+    holding: bool = False
+
+    worktree: str = ""
+    work: Work | None = None
+    changed: tuple[str, ...] = ()
+    checked: str = ""  # the tree that last passed the check between stages
+    last_writer: str = ""  # the stage that answers for a failing check
+    patch_before_build: str = ""
+    before_tidy: Work | None = None
+    stale: bool = False  # the worktree must be read again and brought up to date
+    rewind: bool = False  # the branch holds a tidy-up that was set aside
+    vanished: bool = False  # its diff against the base came out empty; the next survey says why
+    draft: bool = False  # the worktree holds what an unfinished attempt left
+    had_draft: bool = False
+    summary: str = ""
+    reply: str = ""  # the builder's last word, for reviewers
+
+    receipts: dict[str, Receipt] = {}
+    feedback: Feedback | None = None
+    repair: Repair | None = None
+    waivers: dict[str, str] = {}  # what a person allowed, and for which patch
+    tries: dict[str, int] = {}
+    starts: dict[str, int] = {}
+    sessions: dict[str, Session] = {}
+    vendors: tuple[str, ...] = ()  # of every agent that may have written some of it
+    usage: Usage = Usage()
+
+    @property
+    def branch(self) -> str:
+        return f"towpath/{self.id}"
+
+    @property
+    def patch(self) -> str:
+        return self.work.patch if self.work else ""
+
+    @property
+    def write_set(self) -> tuple[str, ...]:
+        return self.writes or self.briefed_writes
+
+
+def checkpoint_ref(name: str) -> str:
+    return f"refs/towpath/checkpoints/{name}"

@@ -1,0 +1,89 @@
+"""All the state that the rules decide on, and what they hand back."""
+
+from typing import Literal
+
+from towpath.model.job import Candidate, Job
+from towpath.model.record import Record
+from towpath.model.ticket import Ticket
+from towpath.model.usage import Usage
+
+
+class Entry(Record, frozen=True):
+    """A place in the merge queue. `candidate` is the ticket's patch on `parent`."""
+
+    ticket: str
+    parent: str = ""
+    candidate: Candidate | None = None
+
+
+class Check(Record, frozen=True):
+    """What is known of one tree under one check command. An `error` is a check that could not run."""
+
+    state: Literal["passed", "failed", "error", "again"]
+    at: float
+    runs: int = 1
+    failures: int = 0
+    summary: str = ""
+    log: str = ""
+
+
+class Run(Record, frozen=True):
+    """What holds for one run of the engine; the next starts afresh."""
+
+    started_at: float = 0.0
+    watch: bool = False
+    paused: bool = False
+    stopping: Literal["drain", "now"] | None = None
+    surveyed_at: float | None = None
+    survey_due: bool = True
+    survey_failures: int = 0
+    not_before: float = 0.0
+    alert: str = ""
+    free_disk: int | None = None
+
+
+class Shared(Record, frozen=True):
+    serial: int = 0
+    tip: str = ""
+    tip_tree: str = ""
+    queue: tuple[Entry, ...] = ()
+    window: int | None = None
+    untidy: tuple[str, ...] = ()  # closed tickets whose worktrees await clean-up
+    run: Run = Run()
+
+
+class World(Record, frozen=True):
+    tickets: dict[str, Ticket] = {}  # the open ones
+    closed: dict[str, Ticket] = {}
+    jobs: dict[str, Job] = {}
+    checks: dict[str, Check] = {}
+    shared: Shared = Shared()
+
+    def find(self, ticket_id: str) -> Ticket | None:
+        return self.tickets.get(ticket_id) or self.closed.get(ticket_id)
+
+
+class Note(Record, frozen=True):
+    """A line of history. `job` ties it to the effect that it caused or reports."""
+
+    at: float
+    kind: str
+    text: str
+    ticket: str = ""
+    stage: str = ""
+    job: str = ""
+    detail: str = ""
+    agent: str = ""
+    model: str = ""
+    seconds: float = 0.0
+    usage: Usage | None = None
+    paths: tuple[str, ...] = ()
+
+
+class Decision(Record, frozen=True):
+    world: World
+    touched: tuple[str, ...]  # the tickets to write
+    notes: tuple[Note, ...]
+    reasons: dict[str, str]  # why each ticket that is not running is not
+    wake_at: float | None
+    busy: bool  # whether anything can still advance without a person

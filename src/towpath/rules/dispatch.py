@@ -1,0 +1,164 @@
+"""Fills every free slot, and gives a reason for every ticket that does not move.
+
+Tickets are walked in one order: started before new, then by priority, then oldest first. One that waits for paths
+reserves them against those behind it, so a wide ticket is not starved by narrow ones. It reserves nothing while
+its obstacle needs a person, since that wait has no end in sight.
+"""
+
+from collections import Counter
+
+from towpath.model.attempt import Role
+from towpath.model.duration import spoken
+from towpath.model.job import Attempt
+from towpath.model.text import listed
+from towpath.model.ticket import Ticket
+from towpath.model.world import Entry
+from towpath.rules import checks, pipeline, stages, write_sets
+from towpath.rules.turn import Turn
+
+_ROLES: dict[str | None, Role] = {"brief": "brief", "agent": "write", "review": "review", "command": "command"}
+_DISK_RECHECK = 30.0
+
+
+def in_turn(ticket: Ticket) -> tuple[bool, int, int]:
+    return ticket.started_at is None, -ticket.priority, ticket.order
+
+
+class Dispatch:
+    def __init__(self, turn: Turn, check_slots: checks.Checks, *, explain: bool) -> None:
+        self.turn = turn
+        self.settings = turn.settings
+        self.checks = check_slots
+        self.explain = explain
+        self.busy = Counter(job.agent for job in turn.running(Attempt) if job.agent)
+        self.reserved: list[write_sets.Claim] = []
+        self._held: list[write_sets.Claim] | None = None
+
+    def fill(self) -> None:
+        turn = self.turn
+        queued = {entry.ticket for entry in turn.shared.queue}
+        for ticket in sorted(turn.tickets.values(), key=in_turn):
+            if ticket.started_at is None and not self.explain and self.busy.total() >= self.settings.slots:
+                return
+            if not (ticket.job or ticket.ask or ticket.id in queued) and (reason := self._advance(ticket)):
+                turn.reasons[ticket.id] = reason
+
+    def _advance(self, ticket: Ticket) -> str | None:
+        """Move a ticket as far as it goes now. Returns why it stands still, if nothing else has said so."""
+        turn = self.turn
+        if reason := self._delay(ticket):
+            return reason
+        name = pipeline.next_stage(ticket, self.settings)
+        if name == "brief" and not self.settings.stage[name].agent:
+            name = next(later for later in self.settings.stages[2:] if later not in ticket.receipts)
+        needs_paths = bool(ticket.write_set) or name != "brief"
+        if needs_paths and not ticket.holding and (reason := self._paths_obstacle(ticket)):
+            return reason
+        if ticket.started_at is None:
+            if reason := self._no_room(name, ticket):
+                return reason
+            ticket = turn.put(ticket, started_at=turn.now)
+        if needs_paths and not ticket.holding:
+            ticket = turn.put(ticket, holding=True)
+            self._held = None
+        if name != "brief" and "brief" in self.settings.stages and "brief" not in ticket.receipts:
+            ticket = pipeline.give_receipt(turn, ticket, "brief")
+
+        if (ticket.stale or ticket.rewind) and not ticket.repair:
+            self._start(ticket, ticket.stage, "update")
+            return None
+        if ticket.work and pipeline.is_built(ticket) and ticket.checked != ticket.work.tree:
+            moved_on = stages.judge_check(turn, self.checks, ticket, ticket.work)
+            if turn.tickets[ticket.id] is not ticket:
+                self._held = None
+            return self._advance(turn.tickets[ticket.id]) if moved_on else None
+        return self._begin_stage(ticket if ticket.stage == name else turn.put(ticket, stage=name), name)
+
+    def _begin_stage(self, ticket: Ticket, name: str) -> str | None:
+        kind = self.settings.stage[name].kind
+        if kind == "merge":
+            self.turn.share(queue=(*self.turn.shared.queue, Entry(ticket.id)))
+            return None
+        if kind == "review" and not ticket.patch:
+            pipeline.ask_person(self.turn, ticket, "failed", f"{name} has nothing to review: the diff is empty.")
+            return None
+        agent = self.settings.stage[name].agent
+        if name == "arm" and self.settings.agents[agent].vendor.casefold() in ticket.vendors:
+            text = f"An agent of the same vendor as {agent} wrote part of this, so {agent} cannot be its arm."
+            pipeline.ask_person(self.turn, ticket, "failed", f"{text} Name another in [stage.arm].")
+            return None
+        if not (reason := self._no_room(name, ticket)):
+            self._start(ticket, name, _ROLES[kind], agent)
+        return reason
+
+    def _delay(self, ticket: Ticket) -> str | None:
+        turn = self.turn
+        if ticket.red_base:
+            return checks.red_base_reason(self.settings)
+        if ticket.vanished:
+            return f"Its work seems to be on {self.settings.base} already; git is being asked."
+        if turn.now < ticket.not_before:
+            turn.wake(ticket.not_before)
+            return f"Tries again in {spoken(ticket.not_before - turn.now)}. {ticket.delay_reason}"
+        if ticket.started_at is not None:
+            return None
+        blockers = [name for name in ticket.after if name not in turn.closed or turn.closed[name].closed != "landed"]
+        if cancelled := [name for name in blockers if name in turn.closed]:
+            return (
+                f"It comes after {listed(cancelled)}, which was cancelled. Bring that back with "
+                f"`towpath retry {cancelled[0]}`, or change the order with `towpath edit {ticket.id} --no-after`."
+            )
+        if blockers:
+            return f"Waits for {listed(blockers)} to land."
+        return "The engine is stopping and begins no new ticket." if turn.run.stopping else None
+
+    def _paths_obstacle(self, ticket: Ticket) -> str | None:
+        if self._held is None:
+            self._held = write_sets.held(self.turn.tickets.values(), self.settings)
+            if any(other.red_base for other in self.turn.tickets.values()):
+                self._held = [claim for claim in self._held if not claim.ticket.ask]  # this may be the repair
+        mine = write_sets.wanted(ticket, self.settings)
+        if holders := write_sets.obstacles(mine, self._held):
+            stuck = next((claim for claim in holders if claim.ticket.ask), None)
+            if not stuck:
+                self._reserve(mine)
+            return write_sets.explain(mine, stuck or holders[0], holds=True)
+        if ahead := next((claim for claim in self.reserved if write_sets.clash(mine, claim)), None):
+            return write_sets.explain(mine, ahead, holds=False)
+        return None
+
+    def _reserve(self, claim: write_sets.Claim) -> None:
+        # Only the first few in line can be starved, and comparing thousands with each other is slow.
+        if len(self.reserved) < 64:
+            self.reserved.append(claim)
+
+    def _no_room(self, name: str, ticket: Ticket) -> str | None:
+        turn, stage = self.turn, self.settings.stage[name]
+        free_disk = turn.run.free_disk
+        if not ticket.worktree and free_disk is not None and free_disk < self.settings.limits.free_disk:
+            turn.wake(turn.now + _DISK_RECHECK, keep_running=False)
+            return (
+                f"The disk is nearly full ({free_disk // 10**6:,} MB free), so no new worktree is made. "
+                "Free some space: `towpath clean` lists what can go."
+            )
+        if turn.run.paused:
+            return "The engine is paused. Go on with `towpath resume`."
+        if stage.kind == "command":
+            return None if self.checks.free > 0 else f"Waits for one of the {self.settings.check_slots} check slots."
+        if self.busy.total() >= self.settings.slots:
+            return f"Waits for a slot: all {self.settings.slots} are taken."
+        most = self.settings.agents[stage.agent].slots if stage.agent else None
+        if most is not None and self.busy[stage.agent] >= most:
+            return f"Waits for {stage.agent}, which may run only {most} at once."
+        return None
+
+    def _start(self, ticket: Ticket, name: str, role: Role, agent: str = "") -> None:
+        turn = self.turn
+        number = ticket.starts.get(name, 0) + (role != "update")
+        job = turn.start(Attempt(ticket=ticket.id, role=role, stage=name, number=number, agent=agent))
+        ticket = turn.put(ticket, job=job.key, starts={**ticket.starts, name: number})
+        if agent:
+            self.busy[agent] += 1
+        self.checks.free -= role == "command"
+        doing = "Bringing the work up to date." if role == "update" else f"{agent or 'The command'} starts."
+        turn.note("started", doing if number < 2 or role == "update" else f"{doing[:-1]} again.", ticket, job=job.key)

@@ -1,0 +1,221 @@
+"""The merge queue. The base moves only to a commit whose tree passed the check.
+
+Each entry is built on the one ahead of it and tested beside it. One rule does all re-parenting: an entry's parent
+is the nearest entry ahead that is not suspect, else the tip of the base, and an entry on any other parent is rebuilt.
+An entry is suspect when it could not be built, or failed on a parent that is green. It is blamed only on reaching
+the head, since until then its parent may never land. Where check slots are scarce, evenly spaced entries are tested:
+a pass vouches for those ahead of it, and a failure narrows the search.
+"""
+
+from towpath.model.job import Broke, BuildCandidate, Candidate, Land, Landing, Survey
+from towpath.model.record import replace
+from towpath.model.text import listed
+from towpath.model.ticket import Ticket
+from towpath.model.world import Entry
+from towpath.rules import checks, pipeline, stages
+from towpath.rules.turn import Turn
+
+MOST_REBUILDS = 20
+
+Link = tuple[Ticket, str, Candidate]  # a ticket, its parent and its candidate
+
+
+def window(turn: Turn) -> int:
+    most = turn.settings.merge.window
+    return min(most, turn.shared.window or most)
+
+
+def advance(turn: Turn, slots: checks.Checks) -> None:
+    for place, entry in enumerate(turn.shared.queue, 1):
+        turn.reasons[entry.ticket] = f"Number {place} in the merge queue."
+    while turn.shared.queue and _blame_head(turn, slots):
+        pass
+    chain = _chain(turn, slots)
+    _land(turn, slots, chain)
+    _test(turn, slots, chain)
+    for job in turn.running(BuildCandidate):
+        turn.reasons.pop(job.ticket, None)
+    for landing in turn.running(Land):
+        for name in landing.tickets:
+            turn.reasons.pop(name, None)
+
+
+def _tip_is_known(turn: Turn) -> bool:
+    return not (turn.run.survey_due or turn.running(Survey))
+
+
+def _passed(slots: checks.Checks, candidate: Candidate) -> bool | None:
+    check = slots.result(candidate.tree, quick=False)
+    return check.state == "passed" if check else None
+
+
+def _needs_person(ticket: Ticket, candidate: Candidate) -> bool:
+    return bool(candidate.judges) and ticket.waivers.get("judges") != ticket.patch
+
+
+def _is_unfit(turn: Turn, ticket: Ticket, candidate: Candidate) -> bool:
+    outdated = candidate.patch != ticket.patch and pipeline.has_verdicts(ticket, turn.settings)
+    return candidate.outcome != "built" or outdated or _needs_person(ticket, candidate)
+
+
+def _chain(turn: Turn, slots: checks.Checks) -> list[Link]:
+    """Apply the re-parenting rule, and return the entries that stand on each other."""
+    chain: list[Link] = []
+    parent, parent_is_green = turn.shared.tip, True
+    for entry in turn.shared.queue[: window(turn)]:
+        ticket, candidate = turn.tickets[entry.ticket], entry.candidate
+        if candidate is None or entry.parent != parent:
+            _build(turn, ticket, parent)
+            break
+        if _is_unfit(turn, ticket, candidate):
+            continue
+        passed = _passed(slots, candidate)
+        if passed is False and parent_is_green:
+            continue
+        chain.append((ticket, parent, candidate))
+        if passed is False:
+            break
+        parent, parent_is_green = candidate.commit, bool(passed)
+    return chain
+
+
+def _build(turn: Turn, ticket: Ticket, parent: str) -> None:
+    assert ticket.work is not None
+    if not _tip_is_known(turn) or any(job.ticket == ticket.id for job in turn.running(BuildCandidate)):
+        return
+    first = parent == turn.shared.tip and not turn.running(Land)
+    turn.start(BuildCandidate(ticket=ticket.id, parent=parent, head=ticket.work.head, first=first))
+
+
+def _test(turn: Turn, slots: checks.Checks, chain: list[Link]) -> None:
+    vouched = max((place for place, link in enumerate(chain) if _passed(slots, link[2])), default=-1)
+    open_links = [(place, link) for place, link in enumerate(chain) if _passed(slots, link[2]) is None]
+    live = [link for _, link in open_links if slots.is_live(link[2].tree, quick=False)]
+    idle = [link for place, link in open_links if place > vouched and link not in live]
+    if 0 < slots.free < len(idle):
+        bisecting = _passed(slots, chain[-1][2]) is False
+        shares = slots.free + bisecting
+        idle = [idle[(len(idle) + bisecting) * share // shares - 1] for share in range(1, slots.free + 1)]
+    for ticket, parent, candidate in (*live, *idle):
+        slots.want(ticket, candidate.commit, candidate.tree, parent, quick=False)
+
+
+def _land(turn: Turn, slots: checks.Checks, chain: list[Link]) -> None:
+    if not chain or turn.running(Land) or not _tip_is_known(turn):
+        return
+    ready = 0
+    for place, (ticket, _, candidate) in enumerate(chain, 1):
+        if ticket.id != turn.shared.queue[place - 1].ticket or slots.is_live(candidate.tree, quick=False):
+            break
+        if _passed(slots, candidate):
+            ready = place
+    if ready:
+        names = tuple(ticket.id for ticket, _, _ in chain[:ready])
+        turn.start(Land(parent=turn.shared.tip, commit=chain[ready - 1][2].commit, tickets=names))
+
+
+def _blame_head(turn: Turn, slots: checks.Checks) -> bool:
+    """Deal with a suspect at the head of the queue. Returns whether it left."""
+    entry = turn.shared.queue[0]
+    ticket, candidate = turn.tickets[entry.ticket], entry.candidate
+    if candidate is None or entry.parent != turn.shared.tip or turn.running(Land):
+        return False
+    if _is_unfit(turn, ticket, candidate):
+        _turn_away(turn, ticket, candidate)
+    elif (
+        (check := slots.result(candidate.tree, quick=False))
+        and check.state != "passed"
+        and slots.is_to_blame(ticket, check, turn.shared.tip, turn.shared.tip_tree, quick=False)
+    ):
+        turn.share(window=max(1, window(turn) // 2))
+        summary = f"Merged with {turn.settings.base}: {check.summary}"
+        pipeline.send_back(turn, turn.put(ticket, stale=True), "merge", summary, check.log)
+    left = turn.shared.queue[:1] != (entry,)
+    if left:
+        turn.reasons.pop(ticket.id, None)
+        turn.wake(turn.now)
+    return left
+
+
+def _turn_away(turn: Turn, ticket: Ticket, candidate: Candidate) -> None:
+    if candidate.outcome == "conflict":
+        stages.conflicted(turn, ticket, turn.shared.tip, candidate.conflicts, candidate.rivals)
+    elif candidate.outcome == "empty":
+        stages.vanished(turn, ticket)
+    elif candidate.outcome == "hook_failed":
+        pipeline.send_back(turn, ticket, "merge", "The repository's commit hooks refused it.", candidate.log)
+    elif candidate.outcome == "refused":
+        _refused_by_gate(turn, ticket, candidate)
+    elif _needs_person(ticket, candidate):
+        text = f"It changes what judges the agents' work: {listed(candidate.judges)}. Read the change, then decide."
+        pipeline.ask_person(turn, ticket, "judges", text)
+    else:
+        turn.note("outdated", "The base changed the lines around the patch, so it is reviewed again.", ticket)
+        _spend_rebuild(turn, turn.put(pipeline.leave_queue(turn, ticket), stale=True))
+
+
+def _refused_by_gate(turn: Turn, ticket: Ticket, candidate: Candidate) -> None:
+    places = listed([str(objection) for objection in candidate.objections])
+    if all(objection.kind == "size" for objection in candidate.objections):
+        pipeline.ask_person(turn, ticket, "size", f"It is too large to land unasked: {places}.")
+    else:
+        pipeline.ask_person(turn, ticket, "secret", f"It cannot land with {places}. {stages.ROTATE}")
+
+
+def _spend_rebuild(turn: Turn, ticket: Ticket) -> None:
+    rebuilds = ticket.tries.get("rebuild", 0) + 1
+    ticket = turn.put(ticket, tries={**ticket.tries, "rebuild": rebuilds})
+    if rebuilds >= MOST_REBUILDS:
+        text = f"{turn.settings.base} moved {rebuilds} times while this was being tested. Retry when it is quieter."
+        pipeline.ask_person(turn, ticket, "failed", text)
+
+
+def built(turn: Turn, job: BuildCandidate, result: Candidate | Broke) -> None:
+    ticket = turn.tickets.get(job.ticket)
+    queued = any(entry.ticket == job.ticket for entry in turn.shared.queue)
+    if not (ticket and queued and ticket.work and ticket.work.head == job.head) or job.stop:
+        return
+    if isinstance(result, Broke):
+        pipeline.try_again(turn, pipeline.leave_queue(turn, ticket), "merge", result.detail)
+    elif result.outcome == "base_moved":
+        turn.steer(survey_due=True)
+    else:
+        fresh = Entry(ticket.id, job.parent, result)
+        turn.share(queue=tuple(fresh if entry.ticket == ticket.id else entry for entry in turn.shared.queue))
+
+
+def landed(turn: Turn, job: Land, result: Landing | Broke) -> None:
+    if isinstance(result, Broke):
+        result = Landing("refused", detail=result.detail)
+    entries = {entry.ticket: entry.candidate for entry in turn.shared.queue}
+    waiting = [turn.tickets[name] for name in job.tickets if name in entries]
+    if result.outcome == "landed":
+        _record_landing(turn, job, result, entries)
+    elif result.outcome == "base_moved":
+        turn.steer(survey_due=True, not_before=turn.now + 0.2)
+        for ticket in waiting[:1]:
+            turn.note("rebuilt", f"Someone else moved {turn.settings.base}, so the merge is tested again.", ticket)
+            _spend_rebuild(turn, ticket)
+    elif len(job.tickets) > 1:
+        turn.share(window=1)  # one at a time, to learn which of them is refused
+    elif waiting and not job.stop:
+        summary = f"It could not land on {turn.settings.base}. {result.detail}"
+        pipeline.try_again(turn, pipeline.leave_queue(turn, waiting[0]), "merge", summary)
+
+
+def _record_landing(turn: Turn, job: Land, result: Landing, entries: dict[str, Candidate | None]) -> None:
+    ran = checks.command_for(turn.settings, quick=False) is not None
+    for name in job.tickets:
+        ticket, candidate = turn.find(name), entries.get(name)
+        if ticket is None or ticket.closed == "landed":
+            continue
+        ticket = pipeline.give_receipt(
+            turn, ticket, "check", "pass" if ran else "not run", commit=job.commit, note="" if ran else "none is set"
+        )
+        pipeline.mark_landed(turn, replace(ticket, closed=None), candidate.commit if candidate else job.commit)
+    last = entries.get(job.tickets[-1])
+    if last and result.tip == job.commit:
+        turn.share(tip=result.tip, tip_tree=last.tree, window=window(turn) + len(job.tickets))
+        checks.unpark(turn)
+    else:
+        turn.steer(survey_due=True)

@@ -1,0 +1,54 @@
+"""Git is the truth: tickets are held against the base at every start, and whenever someone else has moved it."""
+
+from towpath.model.job import Broke, Land, Survey, Surveyed
+from towpath.rules import checks, pipeline
+from towpath.rules.turn import Turn
+
+# Nothing tells the engine when a person repairs the base or merges a branch by hand.
+_LOOK_AGAIN = 30.0
+
+
+def advance(turn: Turn) -> None:
+    run = turn.run
+    if run.alert or turn.is_running(Survey, Land):
+        return
+    due_at = run.not_before
+    if not run.survey_due:
+        if run.surveyed_at is None or not any(t.ask and t.patch for t in turn.tickets.values()):
+            return
+        due_at = run.surveyed_at + _LOOK_AGAIN
+    if turn.now < due_at:
+        turn.wake(due_at, keep_running=run.survey_due)
+    else:
+        turn.steer(survey_due=False)
+        turn.start(Survey())
+
+
+def surveyed(turn: Turn, result: Surveyed | Broke) -> None:
+    if isinstance(result, Broke):
+        failures = turn.run.survey_failures + 1
+        turn.steer(survey_due=True, survey_failures=failures, not_before=turn.now + pipeline.backoff(failures))
+        if failures >= turn.settings.attempts:
+            turn.steer(alert=f"Cannot read the base, {turn.settings.base}. {result.detail}")
+            turn.note("needs_person", turn.run.alert)
+        return
+    turn.share(tip=result.tip, tip_tree=result.tree)
+    turn.steer(surveyed_at=turn.now, survey_failures=0)
+    for name, commit in result.arrived.items():
+        if ticket := turn.tickets.get(name):
+            pipeline.mark_landed(turn, turn.put(ticket, vanished=False), commit, "found there by reconciling")
+    for name in result.left:
+        ticket = turn.closed.get(name)
+        if ticket and ticket.closed == "landed":
+            text = (
+                f"It landed as {ticket.landed_as[:10]}, and that work is no longer on {turn.settings.base}. "
+                "Retry to land it again, or cancel it."
+            )
+            receipts = {stage: receipt for stage, receipt in ticket.receipts.items() if stage != "merge"}
+            ticket = turn.put(ticket, closed=None, closed_at=None, receipts=receipts)
+            pipeline.ask_person(turn, ticket, "left_base", text)
+    if not turn.run.survey_due:
+        for ticket in [ticket for ticket in turn.tickets.values() if ticket.vanished]:
+            text = f"Merged with {turn.settings.base} it changes nothing, yet its own patch is not there."
+            pipeline.ask_person(turn, turn.put(ticket, vanished=False), "vanished", text)
+    checks.unpark(turn)

@@ -1,0 +1,109 @@
+"""Completes the settings, and refuses those that contradict each other."""
+
+import re
+
+from towpath.model.problem import Problem, did_you_mean
+from towpath.model.record import replace
+from towpath.model.settings import DEFAULT_STAGES, Agent, Settings, Stage
+from towpath.rules import globs
+
+_OWN_KINDS = ("agent", "review", "command")
+_DEFAULT_TIMEOUT = 3600.0
+
+
+def complete(settings: Settings, cores: int) -> Settings:
+    """Every stage gets its kind, agent and timeout. Settings with no agent yet are good for all but `run`."""
+    _check_order(settings)
+    if settings.land == "push" and not settings.remote:
+        raise Problem('land = "push" needs a remote, and this repository has none.', 'Add one, or set land = "local".')
+    for name, stage in settings.stage.items():
+        if name not in settings.stages and name not in DEFAULT_STAGES:
+            raise Problem(
+                f"[stage.{name}] is not listed in stages, so it would never run."
+                + did_you_mean(name, list(settings.stages)),
+                "Add its name to stages, or remove the table.",
+            )
+        if stage.agent and stage.agent not in settings.agents:
+            raise Problem(
+                f"stage.{name}.agent names {stage.agent}, and there is no [agents.{stage.agent}]."
+                + did_you_mean(stage.agent, list(settings.agents))
+            )
+    builder = settings.stage.get("build", Stage()).agent or next(iter(settings.agents), "")
+    settings = replace(
+        settings,
+        stage={name: _stage(name, settings.stage.get(name, Stage()), builder) for name in settings.stages},
+        check_slots=settings.check_slots or max(2, cores // 2),
+        copy=_paths("copy", settings.copy),
+        setup_inputs=_paths("setup_inputs", settings.setup_inputs),
+        merge=replace(
+            settings.merge,
+            append_only=_paths("merge.append_only", settings.merge.append_only),
+            protected=_paths("merge.protected", settings.merge.protected),
+        ),
+    )
+    if settings.agents:
+        _check_arm(settings)
+    return settings
+
+
+def _paths(key: str, patterns: tuple[str, ...]) -> tuple[str, ...]:
+    for pattern in patterns:
+        if not pattern.strip() or ".." in globs.tidy(pattern).split("/"):
+            raise Problem(f"{key} holds {pattern!r}, which is not a path inside the repository.")
+    return tuple(map(globs.tidy, patterns))
+
+
+def _check_order(settings: Settings) -> None:
+    stages = settings.stages
+    for name in stages:
+        if stages.count(name) > 1:
+            raise Problem(f"stages lists {name} twice.", "Give the second one a name and a table of its own.")
+        if name == "check" or not re.fullmatch(r"[\w.-]+", name):
+            raise Problem(f"stages cannot hold {name!r}.", "Use letters, digits, . _ and -; `check` is the engine's.")
+        if name not in DEFAULT_STAGES and name not in settings.stage:
+            raise Problem(
+                f"stages lists {name}, and there is no [stage.{name}].{did_you_mean(name, list(DEFAULT_STAGES))}"
+            )
+    if stages[:1] != ("claim",) or stages[-1:] != ("merge",) or "build" not in stages:
+        raise Problem("stages must begin with claim, hold build, and end with merge.")
+    if "brief" in stages and stages[1] != "brief":
+        raise Problem("In stages, brief must come straight after claim.")
+    for name in ("code-review", "simplify", "arm"):
+        if name in stages and stages.index(name) < stages.index("build"):
+            raise Problem(f"In stages, {name} must come after build.")
+
+
+def _stage(name: str, stage: Stage, builder: str) -> Stage:
+    kind = DEFAULT_STAGES.get(name, stage.kind)
+    if name in DEFAULT_STAGES and stage.kind not in (None, kind):
+        raise Problem(f"stage.{name}.kind cannot be changed.", "Give your own stage another name.")
+    if kind is None or (name not in DEFAULT_STAGES and kind not in _OWN_KINDS):
+        raise Problem(f"stage.{name}.kind must be one of {', '.join(_OWN_KINDS)}.")
+    takes_agent = kind in ("brief", "agent", "review")
+    for key, fits in (("agent", takes_agent), ("model", takes_agent), ("prompt", takes_agent)):
+        if getattr(stage, key) and not fits:
+            raise Problem(f"stage.{name}.{key} means nothing for a stage of kind {kind}.", "Remove it.")
+    if bool(stage.command) != (kind == "command"):
+        raise Problem(f'stage.{name}.command goes with kind = "command", and that kind needs it.')
+    agent = stage.agent or (builder if kind in ("agent", "review") and name != "arm" else "")
+    return replace(stage, kind=kind, agent=agent, timeout=stage.timeout or _DEFAULT_TIMEOUT)
+
+
+def _check_arm(settings: Settings) -> None:
+    if "arm" not in settings.stages:
+        return
+    way_out = "Name an agent of another vendor in [stage.arm], or leave arm out of stages."
+    if not settings.stage["arm"].agent:
+        raise Problem("stage.arm.agent is not set, and arm needs an agent of its own.", way_out)
+    arm = settings.agents[settings.stage["arm"].agent]
+    for name, stage in settings.stage.items():
+        if stage.kind == "agent" and same_vendor(settings.agents[stage.agent], arm):
+            raise Problem(
+                f"stage.arm.agent has the vendor {arm.vendor}, like {stage.agent}, which writes the code in {name}. "
+                "A vendor's model shares the blind spots of its kin.",
+                way_out,
+            )
+
+
+def same_vendor(one: Agent, other: Agent) -> bool:
+    return one.vendor.casefold() == other.vendor.casefold()

@@ -1,0 +1,201 @@
+"""What the end of an attempt means for its ticket. Work is read from the result's commit, never from its word."""
+
+from towpath.model.attempt import Finding, Result
+from towpath.model.job import Attempt
+from towpath.model.record import replace
+from towpath.model.text import count, listed, one_line
+from towpath.model.ticket import Repair, Ticket, Work
+from towpath.rules import globs, pipeline, tickets, write_sets
+from towpath.rules.checks import Checks, command_for
+from towpath.rules.turn import Turn
+
+PRIVATE_KINDS = ("secret", "personal_data")
+ROTATE = "Treat a secret that touched a tracked file as burned: rotate it."
+
+
+def finished(turn: Turn, job: Attempt, result: Result) -> None:
+    ticket = turn.find(job.ticket)
+    if ticket is None or ticket.job != job.key:
+        return
+    ticket = _book(turn, ticket, job, result)
+    if ticket.closed or job.stage not in turn.settings.stages or (result.outcome == "stopped" or job.stop):
+        return
+    if result.outcome == "setup_failed":
+        pipeline.try_again(turn, ticket, "claim", result.detail, result.log)
+    elif result.outcome == "conflict" and result.work:
+        conflicted(turn, pipeline.adopt_work(turn, ticket, result.work), result.onto, result.conflicts, result.rivals)
+    elif result.trouble and result.trouble.kind == "blocked":
+        pipeline.ask_person(turn, ticket, "blocked", f"{job.agent} is blocked: {result.trouble.text}")
+    elif result.outcome == "failed" and job.role == "command":
+        pipeline.send_back(turn, ticket, job.stage, result.detail, result.log)
+    elif result.outcome != "finished":
+        pipeline.try_again(turn, ticket, job.stage, result.detail, result.log)
+    elif job.role == "brief":
+        _briefed(turn, ticket, job, result)
+    elif job.role == "review":
+        _reviewed(turn, ticket, job, result)
+    elif result.work and job.role == "update":
+        _updated(turn, ticket, result, result.work)
+    elif result.work:
+        _written(turn, ticket, job, result, result.work)
+
+
+def _book(turn: Turn, ticket: Ticket, job: Attempt, result: Result) -> Ticket:
+    """Record what holds however the attempt ended."""
+    agent = turn.settings.agents.get(job.agent)
+    stage = turn.settings.stage.get(job.stage)
+    turn.note(
+        "ended",
+        result.detail or "Finished.",
+        ticket,
+        stage=job.stage,
+        job=job.key,
+        agent=job.agent if result.began else "",
+        model=(stage.model if stage else "") or (agent.model if agent else ""),
+        seconds=result.seconds,
+        usage=result.usage if job.agent and result.began else None,
+    )
+    ticket = replace(ticket, job="", usage=ticket.usage + result.usage, worktree=result.worktree or ticket.worktree)
+    if not result.began and job.role != "update":
+        ticket = replace(ticket, starts={**ticket.starts, job.stage: job.number - 1})
+    if result.session and job.role == "write":
+        ticket = replace(ticket, sessions={**ticket.sessions, job.stage: result.session})
+    if result.work:
+        work = result.work
+        pinned = ticket.work or Work(work.base, work.base_tree, work.base, work.base_tree)
+        ticket = replace(ticket, work=pinned, changed=result.changed)
+        if "claim" not in ticket.receipts and result.outcome != "setup_failed":
+            ticket = pipeline.give_receipt(turn, ticket, "claim", commit=work.base)
+    if job.role == "write" and result.began:
+        unfinished = (result.outcome != "finished" or job.stop) and bool(result.changed)
+        ticket = replace(ticket, draft=unfinished, had_draft=ticket.had_draft or unfinished)
+        if agent and result.changed:
+            ticket = replace(ticket, vendors=tuple(sorted({*ticket.vendors, agent.vendor.casefold()})))
+    ticket = turn.put(ticket)
+    if ticket.holding and result.outcome != "finished" and _rival_for_paths(turn, ticket):
+        return pipeline.let_go(turn, ticket)
+    return ticket
+
+
+def _briefed(turn: Turn, ticket: Ticket, job: Attempt, result: Result) -> None:
+    report = result.report
+    writes = tuple(globs.tidy(pattern) for pattern in report.writes if tickets.is_good_pattern(pattern))
+    ticket = turn.put(ticket, briefed_writes=writes[: tickets.MOST_PATTERNS], brief_notes=report.summary)
+    ticket = pipeline.give_receipt(turn, ticket, job.stage, by=job.agent)
+    if report.questions:
+        pipeline.ask_person(turn, ticket, "questions", " ".join(report.questions))
+
+
+def _reviewed(turn: Turn, ticket: Ticket, job: Attempt, result: Result) -> None:
+    report = result.report
+    detail = "\n".join(f"- {finding}" for finding in report.findings)
+    if private := [finding for finding in report.findings if finding.kind in PRIVATE_KINDS]:
+        pipeline.ask_person(turn, ticket, "secret", _private_findings(job.agent, private))
+    elif report.verdict is None:
+        pipeline.try_again(turn, ticket, job.stage, f"{job.agent} gave no verdict, so the review has not run.")
+    elif report.verdict == "pass":
+        pipeline.give_receipt(turn, ticket, job.stage, by=job.agent, note=one_line(detail or report.summary))
+    else:
+        first = one_line(str(report.findings[0]) if report.findings else report.summary or "no reason was given")
+        summary = f"{job.agent} found {count(max(1, len(report.findings)), 'problem')}: {first}"
+        pipeline.send_back(turn, ticket, job.stage, summary, detail or report.summary)
+
+
+def _private_findings(agent: str, findings: list[Finding]) -> str:
+    """The reviewer's own words are left out, since they may quote the value."""
+    places = [f"{finding.kind.replace('_', ' ')} in {finding.path or 'the change'}" for finding in findings]
+    return f"{agent} reports {listed(places)}. {ROTATE}"
+
+
+def _written(turn: Turn, ticket: Ticket, job: Attempt, result: Result, work: Work) -> None:
+    stage, before = job.stage, ticket.work
+    assert before is not None
+    if stage == "build" and not result.too_large and work.patch in ("", ticket.patch_before_build):
+        said = f" It said: {one_line(result.report.summary)}" if result.report.summary else ""
+        pipeline.send_back(turn, turn.put(ticket, work=work), stage, f"{job.agent} ended with no change in git.{said}")
+        return
+    if result.faults:
+        summary = f"The conflict is not resolved. {result.faults[0]}"
+        pipeline.send_back(turn, turn.put(ticket, work=work), "merge", summary, "\n".join(result.faults))
+        return
+    ticket = pipeline.adopt_work(turn, ticket, work, tidy_up=stage == "simplify")
+    ticket = pipeline.give_receipt(
+        turn, ticket, stage, by=job.agent or "command", note="no change" if work.tree == before.tree else ""
+    )
+    if stage == "build":
+        summary = ticket.summary or result.report.summary
+        ticket = turn.put(ticket, summary=summary, reply=result.report.summary, repair=None, last_writer=stage)
+    elif not pipeline.is_built(ticket):
+        ticket = turn.put(ticket, patch_before_build=work.patch, feedback=None)
+    elif work.tree != before.tree:
+        ticket = turn.put(ticket, last_writer=stage, before_tidy=before if stage == "simplify" else None)
+    if ticket.before_tidy and (not work.patch or _rival_for_paths(turn, ticket)):
+        _set_aside(
+            turn, ticket, "it strays into another ticket's paths" if work.patch else "it undoes the whole change"
+        )
+    else:
+        _admit(turn, ticket, result)
+
+
+def _updated(turn: Turn, ticket: Ticket, result: Result, work: Work) -> None:
+    ticket = turn.put(ticket, stale=False, rewind=False, before_tidy=None)
+    if not work.patch and ticket.patch and pipeline.is_built(ticket):
+        vanished(turn, ticket)
+    else:
+        _admit(turn, pipeline.adopt_work(turn, ticket, work), result)
+
+
+def _admit(turn: Turn, ticket: Ticket, result: Result) -> None:
+    """New work widens the write-set if its paths are free, and otherwise waits its turn holding nothing."""
+    if rival := _rival_for_paths(turn, ticket):
+        turn.note("strayed", f"It changed paths that {rival} holds, and waits its turn.", ticket)
+        ticket = pipeline.let_go(turn, ticket)
+    if result.too_large:
+        pipeline.ask_person(turn, ticket, "size", f"{result.too_large} Delete or ignore that and retry, or approve it.")
+
+
+def _rival_for_paths(turn: Turn, ticket: Ticket) -> str | None:
+    mine = write_sets.wanted(ticket, turn.settings)
+    repairing = any(other.red_base for other in turn.tickets.values())
+    others = (other for other in turn.tickets.values() if not (repairing and other.ask))
+    rivals = write_sets.obstacles(mine, write_sets.held(others, turn.settings))
+    return rivals[0].ticket.id if rivals else None
+
+
+def _set_aside(turn: Turn, ticket: Ticket, why: str) -> None:
+    ticket = turn.put(ticket, work=ticket.before_tidy, before_tidy=None, rewind=True, last_writer="build")
+    pipeline.give_receipt(turn, ticket, "simplify", "set aside", note=why)
+
+
+def vanished(turn: Turn, ticket: Ticket) -> None:
+    """An empty diff proves nothing, so the survey must find the patch on the base before the ticket counts."""
+    turn.put(pipeline.leave_queue(turn, ticket), vanished=True)
+    turn.steer(survey_due=True)
+
+
+def conflicted(turn: Turn, ticket: Ticket, onto: str, paths: tuple[str, ...], rivals: tuple[str, ...]) -> None:
+    assert ticket.work is not None
+    summary = f"It conflicts with {listed(rivals) or turn.settings.base} in {listed(paths)}."
+    turn.note("conflict", summary, ticket, paths=paths)
+    ticket = turn.put(ticket, repair=Repair(ticket.work, onto, paths, rivals), stale=False, rewind=False)
+    pipeline.send_back(turn, ticket, "merge", summary)
+
+
+def judge_check(turn: Turn, checks: Checks, ticket: Ticket, work: Work) -> bool:
+    """Hold new work against the check between stages. Returns whether the ticket can take its next step."""
+    if not work.patch:
+        return not pipeline.send_back(turn, ticket, "build", "Nothing is left of the change.").ask
+    check = checks.want(ticket, work.head, work.tree, work.base, quick=True)
+    if check is None:
+        return False
+    if check.state == "passed":
+        ran = command_for(turn.settings, quick=True) is not None
+        ticket = turn.put(ticket, checked=work.tree, before_tidy=None, tries={**ticket.tries, "build": 0})
+        pipeline.give_receipt(turn, ticket, "check", "pass" if ran else "not run", note="" if ran else "none is set")
+    elif ticket.before_tidy:
+        _set_aside(turn, ticket, "it broke the check")
+    elif checks.is_to_blame(ticket, check, work.base, work.base_tree, quick=True):
+        pipeline.send_back(turn, ticket, ticket.last_writer or "build", check.summary, check.log)
+    else:
+        return False
+    return not turn.tickets[ticket.id].ask
