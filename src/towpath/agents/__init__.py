@@ -1,0 +1,1 @@
+"""Adapters that start an agent program and read what it says."""

@@ -1,0 +1,91 @@
+"""What every agent program looks like to the supervisor. An adapter lives for one start of the program."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+import msgspec
+
+from towpath.model.activity import Activity
+from towpath.model.attempt import Report, Role, Trouble
+from towpath.model.settings import Agent, Command
+from towpath.model.ticket import Session
+from towpath.model.usage import Usage
+
+
+@dataclass(frozen=True)
+class Call:
+    name: str
+    agent: Agent
+    role: Role
+    folder: Path  # outside the checkout, for files that the program reads or writes
+    session: Session | None = None
+    project_commands: tuple[Command, ...] = ()
+
+    @property
+    def writes(self) -> bool:
+        return self.role == "write"
+
+
+@dataclass
+class Account:
+    """What the program has told us so far. `usage` is of this start alone."""
+
+    session: Session | None = None
+    usage: Usage = field(default_factory=Usage)
+    report: Report = field(default_factory=Report)
+    trouble: Trouble | None = None
+    hopeless: bool = False  # the program would go on retrying, to no end
+    completed: bool = False
+    error: str = ""
+    cut_short: list[str] = field(default_factory=list)  # commands that the program killed when its turn ended
+
+
+class Adapter(Protocol):
+    account: Account
+
+    def launch(self) -> tuple[list[str], dict[str, str]]:
+        """The arguments, and variables to add. The prompt goes to standard input."""
+
+    def hear(self, line: str, *, stderr: bool) -> Iterator[Activity]: ...
+
+    def conclude(self) -> None:
+        """The process tree has ended."""
+
+
+def program(agent: Agent, default: str) -> list[str]:
+    """The start of the argument list, to which an adapter adds its flags."""
+    if isinstance(agent.command, str) and not Path(agent.command).is_file():
+        return ["/bin/sh", "-c", f'{agent.command} "$@"', default]
+    return [agent.command] if isinstance(agent.command, str) else list(agent.command or [default])
+
+
+def json_object(line: str) -> dict[str, Any] | None:
+    try:
+        value = msgspec.json.decode(line)
+    except (msgspec.DecodeError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def part(value: object, *keys: str) -> dict[str, Any]:
+    """The object under these keys, or an empty one: the programs' formats change quickly."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def parts(value: object) -> list[dict[str, Any]]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def number(value: object) -> float | None:
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    return float(value) if is_number and isinstance(value, int | float) and 0 <= value < 1e15 else None
+
+
+def usage_from(counts: dict[str, Any], names: tuple[str, str, str, str], cost: str = "") -> Usage:
+    """`names` are the program's own for input, output, cache reads and cache writes."""
+    fresh, output, read, written = (int(number(counts.get(name)) or 0) for name in names)
+    return Usage(fresh, output, read, written, number(counts.get(cost)))

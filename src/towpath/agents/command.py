@@ -1,0 +1,51 @@
+"""Any program as an agent: the prompt on standard input, and an optional JSON file for its result."""
+
+from collections.abc import Iterator
+
+from towpath.agents import reports
+from towpath.agents.adapter import Account, Call, json_object, number, part, usage_from
+from towpath.model.activity import Activity
+from towpath.model.attempt import Trouble
+from towpath.model.problem import Problem
+from towpath.model.text import one_line
+from towpath.system.files import read_text
+
+RESULT_FILE = "agent-result.json"
+_USAGE = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+
+
+class CommandAgent:
+    def __init__(self, call: Call) -> None:
+        self.call = call
+        self.account = Account()
+
+    def launch(self) -> tuple[list[str], dict[str, str]]:
+        agent = self.call.agent
+        env = {"TOWPATH_MODEL": agent.model} if agent.model else {}
+        if isinstance(agent.command, str):
+            script = f'{agent.command} "$@"' if agent.args else agent.command
+            return ["/bin/sh", "-c", script, "sh", *agent.args], env
+        return [*(agent.command or ()), *agent.args], env
+
+    def hear(self, line: str, *, stderr: bool) -> Iterator[Activity]:
+        yield Activity("output", line)
+
+    def conclude(self) -> None:
+        account, path = self.account, self.call.folder / RESULT_FILE
+        try:
+            text = read_text(path) if path.is_file() else ""
+        except Problem as problem:
+            account.error = problem.cause
+            return
+        data = json_object(text) if text.strip() else {}
+        if data is None:
+            account.error = "Its TOWPATH_RESULT file is not a JSON object."
+            return
+        account.completed = True
+        account.report = reports.from_object(data)
+        account.usage = usage_from(part(data, "usage"), _USAGE, "cost_usd")
+        reason = one_line(str(data.get("reason") or ""), 1000)
+        if data.get("outcome") == "limited":
+            account.trouble = Trouble("limited", reason or "It reached a usage limit.", number(data.get("retry_at")))
+        elif data.get("outcome") == "blocked":
+            account.trouble = Trouble("blocked", reason or "it gave no reason")

@@ -1,0 +1,61 @@
+"""What differs between two commits, read so that no configuration can change the answer."""
+
+import re
+from typing import NamedTuple
+
+from towpath.git.runner import Git, decode
+from towpath.model.ticket import Work
+from towpath.rules import globs
+from towpath.rules.diffs import Reading
+
+EXACT = ("--no-renames", "--no-ext-diff", "--no-textconv", "--no-color", "--full-index", "--ignore-submodules=none")
+ABSENT = "000000"
+
+
+class Change(NamedTuple):
+    old_mode: str
+    new_mode: str
+    old: str
+    new: str
+    status: str
+    path: str
+
+
+def parse_changes(fields: list[str]) -> list[Change]:
+    """From the fields of `--raw -z`."""
+    rows = [(head.lstrip(":").split(), path) for head, path in zip(fields[::2], fields[1::2], strict=True)]
+    return [Change(row[0], row[1], row[2], row[3], row[4], path) for row, path in rows]
+
+
+def changes(git: Git, old: str, new: str) -> list[Change]:
+    return parse_changes(git.fields("diff-tree", "-r", "--raw", "-z", "--no-abbrev", *EXACT, old, new))
+
+
+def read(git: Git, old: str, new: str, append_only: tuple[str, ...]) -> tuple[list[Change], Reading]:
+    output = git.run("diff-tree", "-r", "--raw", "-p", "-U3", "-z", "--no-abbrev", *EXACT, old, new).stdout
+    raw, _, patch = output.partition(b"\0\0")
+    found = parse_changes(decode(raw).split("\0")) if raw else []
+    # A file that becomes a link, or the reverse, is shown as a deletion and an addition.
+    paths = [change.path for change in found for _ in range(1 + (change.status == "T"))]
+    reading = Reading()
+    for path, text in zip(paths, re.split(rb"(?m)^(?=diff --git )", patch)[1:], strict=True):
+        reading.add(path, text.split(b"\n")[:-1], appended=globs.covers(append_only, path))
+    return found, reading
+
+
+def measure(git: Git, base: str, head: str, append_only: tuple[str, ...]) -> tuple[Work, list[Change]]:
+    base_tree, tree = git.out("rev-parse", f"{base}^{{tree}}", f"{head}^{{tree}}").split()
+    if base_tree == tree:
+        return Work(base, base_tree, head, tree), []
+    found, reading = read(git, base, head, append_only)
+    return Work(base, base_tree, head, tree, reading.identity, reading.comments_only), found
+
+
+def for_reading(git: Git, base: str, head: str, most: int) -> str:
+    """The diff as a reviewer sees it: whole if it fits, else a list of the files and its beginning."""
+    options = ("-r", "-M", "--no-ext-diff", "--no-textconv", "--no-color")
+    text = git.run("diff-tree", "-p", *options, base, head).stdout.decode("utf-8", "replace")
+    if len(text) <= most:
+        return text
+    files = git.run("diff-tree", "--stat=160", "--stat-count=200", *options, base, head).stdout.decode(errors="replace")
+    return f"{files}\n{text[:most]}\n[… cut here. Read the rest with: git diff {base} {head}]"

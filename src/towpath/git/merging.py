@@ -1,0 +1,73 @@
+"""Applying a ticket's patch to another commit, without touching any checkout."""
+
+from typing import NamedTuple
+
+from towpath.git import commits, diffs
+from towpath.git.runner import Git, GitFailed, decode, nul_joined
+from towpath.model.text import storable
+from towpath.model.ticket import TRAILER, Repair, Work
+from towpath.rules import appends, globs, repairs
+
+
+class Merged(NamedTuple):
+    """With conflicts, `tree` holds markers and `stages` the index entries that git would leave."""
+
+    tree: str
+    conflicts: tuple[str, ...] = ()
+    stages: tuple[str, ...] = ()
+
+
+def merge(git: Git, work: Work, onto: str, append_only: tuple[str, ...]) -> Merged:
+    """Run it in the person's checkout: git takes attributes, and so merge drivers, from where it runs."""
+    if onto == work.base:
+        return Merged(work.tree)
+    side = onto
+    if not git.is_ancestor(work.base, onto):
+        # The base was rewritten. Git would pick an older ancestor and bring back what the rewrite dropped.
+        side = commits.commit_tree(git, f"{onto}^{{tree}}", [work.base], "The base\n")
+    args = ("merge-tree", "--write-tree", "-z", "--no-messages", work.head, side)
+    done = git.run(*args, check=False)
+    tree, *stages = decode(done.stdout).split("\0")
+    if done.returncode > 1 or not tree:
+        raise GitFailed(args, decode(done.stderr))
+    joined = _joined_appends(git, work, onto, append_only)
+    settled = {path for _, _, path in joined}
+    stages = [entry for entry in stages if entry and entry.split("\t", 1)[1] not in settled]
+    conflicts = tuple(dict.fromkeys(entry.split("\t", 1)[1] for entry in stages))
+    if done.returncode and not conflicts and not settled:
+        conflicts = ("a renamed folder",)  # git lists no file for this kind
+    return Merged(commits.edited_tree(git, tree, joined), conflicts, tuple(stages))
+
+
+def _joined_appends(git: Git, work: Work, onto: str, append_only: tuple[str, ...]) -> list[tuple[str, str, str]]:
+    own = {c.path: c for c in diffs.changes(git, work.base, work.head) if globs.covers(append_only, c.path)}
+    if not own:
+        return []
+    entries = []
+    for landed in diffs.changes(git, work.base, onto):
+        new = own.get(landed.path)
+        if new is None or new.new_mode != landed.new_mode or not new.new_mode.startswith("100"):
+            continue
+        driver = git.fields("check-attr", "-z", "--stdin", "merge", stdin=nul_joined([new.path]))[2]
+        if driver not in ("unspecified", "set", "text", "union"):
+            continue
+        old, first, second = (git.blob(commit, new.path) or b"" for commit in (work.base, onto, work.head))
+        if (text := appends.join(old, first, second)) is not None:
+            entries.append((new.new_mode, git.out("hash-object", "-w", "--stdin", stdin=text), new.path))
+    return entries
+
+
+def rivals(git: Git, work: Work, onto: str, paths: tuple[str, ...]) -> tuple[str, ...]:
+    """The tickets that landed in these paths since the work began."""
+    shown = f"--format=%(trailers:key={TRAILER},valueonly)"
+    names = git.out("--literal-pathspecs", "log", "--first-parent", shown, f"{work.base}..{onto}", "--", *paths[:200])
+    return tuple(dict.fromkeys(names.split()))
+
+
+def repair_faults(git: Git, repair: Repair, result: Work) -> list[str]:
+    if not git.is_ancestor(repair.onto, result.head):
+        return ["The merge with the base was abandoned."]
+    versions = (repair.work.base, result.base, repair.work.head, result.head)
+    paths = (change.path for change in diffs.changes(git, result.base, result.head))
+    faults = (repairs.fault(path, *(git.blob(commit, path) for commit in versions)) for path in paths)
+    return [storable(fault) for fault in faults if fault]

@@ -1,0 +1,85 @@
+"""A repository, and where Towpath keeps things for it."""
+
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+
+from towpath.git.runner import Git, decode
+from towpath.model.problem import Problem
+from towpath.model.text import one_line
+from towpath.system import locks
+from towpath.system.folders import state_folder
+
+
+class Repo:
+    """`root` is the person's own checkout, from which settings, prompts, hooks and attributes are read."""
+
+    def __init__(self, root: Path, common_dir: Path, here: Path | None = None) -> None:
+        self.root = root
+        self.common_dir = common_dir
+        self.here = here or root
+        self.git = Git(root)
+        self.state = common_dir / "towpath"
+
+    @classmethod
+    def find(cls, folder: Path | None = None) -> "Repo":
+        try:
+            folder = folder or Path.cwd()
+        except FileNotFoundError:
+            raise Problem("The current folder no longer exists.", "Change to your repository.") from None
+        asked = ("rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir", "--show-toplevel")
+        done = Git(folder).run(*asked, check=False)
+        lines = decode(done.stdout).splitlines()
+        if len(lines) < 2:
+            if b"not a git repository (or any" in done.stderr:
+                raise Problem(f"{folder} is not in a git repository.", "Change to one, or make one:  git init")
+            raise Problem(f"git cannot read this repository: {one_line(decode(done.stderr), 500)}", kind="unmeasured")
+        common_dir, git_dir = Path(lines[0]), Path(lines[1])
+        top = Path(lines[2]) if len(lines) > 2 else None
+        if top and git_dir == common_dir:
+            return cls(top, common_dir)
+        config = Git(common_dir)
+        if config.maybe("config", "--bool", "core.bare") == "true":
+            is_own = top is not None and top.is_relative_to(state_folder())
+            return cls(top if top and not is_own else common_dir, common_dir, top)
+        if named := config.maybe("config", "core.worktree"):
+            return cls((common_dir / named).resolve(), common_dir, top)
+        return cls(common_dir.parent if common_dir.name == ".git" else top or common_dir, common_dir, top)
+
+    @cached_property
+    def home(self) -> Path:
+        """This clone's place in the user's state folder. A new clone at an old path gets a new one."""
+        self.state.mkdir(exist_ok=True)
+        marker = self.state / "id"
+        with suppress(FileExistsError):
+            marker.symlink_to(os.urandom(8).hex())  # made whole or not at all
+        digest = zlib.crc32(bytes(marker.readlink()) + bytes(self.common_dir))
+        name = self.common_dir.parent.name if self.common_dir.name == ".git" else self.common_dir.name
+        safe_name = "".join(letter if letter.isascii() and letter.isalnum() else "-" for letter in name)
+        return state_folder() / "repos" / f"{safe_name[:40]}-{digest:08x}"
+
+    def ticket_worktree(self, ticket_id: str) -> Path:
+        return self.home / "tickets" / ticket_id
+
+    @contextmanager
+    def locked(self, name: str = "worktrees") -> Iterator[Git]:
+        """Git races with itself over worktree entries, fetches and moves of the base; these take turns."""
+        self.state.mkdir(exist_ok=True)
+        with locks.holding(self.state / f"{name}.lock") as descriptor:
+            yield Git(self.root, lock=descriptor)
+
+    def remotes(self) -> list[str]:
+        return self.git.out("remote").splitlines()
+
+    def default_remote(self) -> str:
+        names = self.remotes()
+        return "origin" if "origin" in names else names[0] if len(names) == 1 else ""
+
+    def default_base(self, remote: str) -> str:
+        """The remote's HEAD, else the current branch; empty on a detached HEAD."""
+        if remote and (ref := self.git.maybe("symbolic-ref", "-q", f"refs/remotes/{remote}/HEAD")):
+            return ref.removeprefix(f"refs/remotes/{remote}/")
+        return (self.git.maybe("symbolic-ref", "-q", "HEAD") or "").removeprefix("refs/heads/")

@@ -1,0 +1,106 @@
+"""Checkpoints: a checkout's contents as a commit, taken without touching its index, HEAD or files.
+
+The commit's tree is what was on disk. Its parents keep HEAD, the staged tree and any operation in progress alive,
+and its trailers say which parent is which. It does not descend from the previous checkpoint, so a secret that was
+once in a file does not stay in the history; earlier checkpoints are in the ref's reflog.
+"""
+
+import os
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+from towpath.git import commits
+from towpath.git.runner import Git, GitFailed, nul_joined
+from towpath.git.staging import LeaveOut, Staged, stage_all
+
+SUBJECT = "checkpoint: unreviewed, unverified"
+_IN_PROGRESS = (
+    "MERGE_HEAD",
+    "MERGE_AUTOSTASH",
+    *(f"rebase-{kind}/{name}" for kind in ("merge", "apply") for name in ("autostash", "orig-head")),
+)
+_TRIES = 4  # files come and go while an agent works
+
+
+class Snapshot(NamedTuple):
+    commit: str
+    tree: str
+    is_new: bool
+    skipped: tuple[str, ...] = ()
+    why: str = ""
+
+
+class Contents(NamedTuple):
+    head: str | None
+    index_tree: str | None
+    on_disk: Staged
+    in_progress: tuple[str, ...]
+
+
+def read_contents(git: Git, base: str | None = None, leave_out: LeaveOut | None = None) -> Contents:
+    git_dir = Path(git.out("rev-parse", "--absolute-git-dir"))
+    for tries_left in reversed(range(_TRIES)):
+        try:
+            return _read(git, git_dir, base, leave_out or LeaveOut())
+        except GitFailed:
+            if not tries_left:
+                raise
+    raise AssertionError
+
+
+def _read(git: Git, git_dir: Path, base: str | None, leave_out: LeaveOut) -> Contents:
+    head = git.resolve("HEAD")
+    with commits.private_index(git) as (scratch, index):
+        if (git_dir / "index").exists():
+            shutil.copy2(git_dir / "index", index)  # git needs the old time to notice an edit in the same second
+        written = scratch.run("write-tree", check=False)  # fails while a conflict is unresolved
+        try:
+            reveal_hidden(scratch)
+        except GitFailed:  # a corrupt index
+            index.unlink()
+            scratch.run("read-tree", head or "--empty")
+        on_disk = stage_all(scratch, base or head, leave_out)
+    held = [(git_dir / name).read_text().split() for name in _IN_PROGRESS if (git_dir / name).is_file()]
+    index_tree = None if written.returncode else written.stdout.decode().strip()
+    return Contents(head, index_tree, on_disk, tuple(commit for group in held for commit in group))
+
+
+def reveal_hidden(git: Git) -> None:
+    """Git does not look at files marked assume-unchanged or skip-worktree. A sparse checkout's absent ones stay so."""
+    hidden = [
+        entry[2:]
+        for entry in git.fields("ls-files", "-vz")
+        if entry[0] == "h" or (entry[0] in "sS" and os.path.lexists(git.folder / entry[2:]))
+    ]
+    for flag in ("--no-assume-unchanged", "--no-skip-worktree") if hidden else ():
+        git.run("update-index", flag, "-z", "--stdin", stdin=nul_joined(hidden))
+
+
+def take(git: Git, ref: str, base: str | None = None, leave_out: LeaveOut | None = None) -> Snapshot:
+    return record(git, ref, read_contents(git, base, leave_out), base)
+
+
+def record(git: Git, ref: str, contents: Contents, base: str | None = None) -> Snapshot:
+    """Point `ref` at a checkpoint of the contents, unless it holds just that already."""
+    git = git.using(**commits.STAND_IN)
+    head, index_tree, on_disk, in_progress = contents
+    keeps_index = index_tree not in (None, on_disk.tree)
+    trailers = {"Head": head, "Base": base, "Index": index_tree if keeps_index else None, "Held": " ".join(in_progress)}
+    message = f"{SUBJECT}\n\n" + "".join(f"Towpath-{key}: {value}\n" for key, value in trailers.items() if value)
+    old = git.out("for-each-ref", "--format=%(objectname) %(tree) %(contents)", ref).split(" ", 2)
+    if len(old) == 3 and old[1] == on_disk.tree and old[2].strip() == message.strip():
+        return Snapshot(old[0], on_disk.tree, False, on_disk.skipped, on_disk.why)
+    parents = [head] if head else []
+    if index_tree and keeps_index and index_tree != (git.resolve(f"{head}^{{tree}}") if head else None):
+        parents.append(commits.commit_tree(git, index_tree, parents, f"{SUBJECT} (staged)\n"))
+    commit = commits.commit_tree(git, on_disk.tree, [*parents, *in_progress], message)
+    git.run("update-ref", "--create-reflog", "-m", "checkpoint", ref, commit, old[0])
+    return Snapshot(commit, on_disk.tree, True, on_disk.skipped, on_disk.why)
+
+
+def trailers_of(git: Git, commit: str) -> dict[str, str]:
+    """`Head`, `Base`, `Index` and `Held`, where the checkpoint has them."""
+    lines = git.out("cat-file", "commit", commit).splitlines()
+    pairs = (line.removeprefix("Towpath-").partition(": ") for line in lines if line.startswith("Towpath-"))
+    return {key: value for key, _, value in pairs}

@@ -1,0 +1,79 @@
+"""Putting a checkout's files into an index, less those that must never be committed."""
+
+import os
+from typing import NamedTuple
+
+from towpath.git import commits, diffs
+from towpath.git.runner import Git, nul_joined
+from towpath.model.settings import Limits
+from towpath.model.text import count, listed
+from towpath.rules import globs
+
+
+class LeaveOut(NamedTuple):
+    """`patterns` are never added. `altered` maps tracked files to the content that `setup` gave them."""
+
+    patterns: tuple[str, ...] = ()
+    altered: dict[str, str] = {}
+    limits: Limits | None = None
+
+
+class Staged(NamedTuple):
+    tree: str
+    skipped: tuple[str, ...]
+    why: str
+
+
+def stage_all(git: Git, base: str | None, leave_out: LeaveOut) -> Staged:
+    """`base` is the commit that says which files were there before anyone could add what they should not."""
+    listing = git.fields("ls-files", "-z", "-t", "--others", "--modified", "--exclude-standard")
+    new = [entry[2:] for entry in listing if entry[0] == "?" and not globs.covers(leave_out.patterns, entry[2:])]
+    modified = list(dict.fromkeys(entry[2:] for entry in listing if entry[0] != "?"))
+    skipped, why = _too_much(git, new, modified, leave_out.limits)
+    if paths := [path for path in (*modified, *new) if path not in skipped]:
+        git.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=nul_joined(paths))
+    if base and (leave_out.patterns or leave_out.altered):
+        staged = diffs.parse_changes(git.fields("diff-index", "--cached", "--raw", "-z", *diffs.EXACT, base))
+        unwanted = [
+            (change.old_mode, change.old, change.path)
+            for change in staged
+            if leave_out.altered.get(change.path) == (diffs.ABSENT if change.status == "D" else change.new)
+            or (change.status == "A" and globs.covers(leave_out.patterns, change.path))
+        ]
+        commits.set_entries(git, unwanted)
+    return Staged(git.out("write-tree"), tuple(sorted(skipped)), why)
+
+
+def _too_much(git: Git, new: list[str], modified: list[str], limits: Limits | None) -> tuple[set[str], str]:
+    nested = [path for path in new if path.endswith("/")]
+    if limits is None:
+        return set(nested), ""
+    large = [path for path in (*new, *modified) if _size(git, path) > limits.file_size]
+    crowd = _crowd([path for path in new if path not in large], limits.new_files)
+    reasons = [
+        *([f"a git repository of its own ({listed(nested)})"] if nested else []),
+        *([f"{listed(large)} (over {limits.file_size / 1e6:g} MB)"] if large else []),
+        *([f"{count(len(crowd), 'new file')} that nothing ignores ({listed(crowd, 3)})"] if crowd else []),
+    ]
+    return {*nested, *large, *crowd}, f"Left uncommitted: {'; '.join(reasons)}." if reasons else ""
+
+
+def _size(git: Git, path: str) -> int:
+    try:
+        return os.lstat(git.folder / path).st_size
+    except OSError:
+        return 0
+
+
+def _crowd(paths: list[str], most: int) -> list[str]:
+    """The files of the fullest folders, so that the few written by hand elsewhere are still saved."""
+    if len(paths) <= most:
+        return []
+    groups: dict[str, list[str]] = {}
+    for path in paths:
+        groups.setdefault(path.split("/", 1)[0] if "/" in path else os.path.splitext(path)[1], []).append(path)
+    crowd: list[str] = []
+    for group in sorted(groups.values(), key=len, reverse=True):
+        if len(paths) - len(crowd) > most:
+            crowd += group
+    return crowd

@@ -1,0 +1,1 @@
+"""What agents are told. The templates are the Markdown files here."""

@@ -1,0 +1,170 @@
+"""Fills the templates. A file of the same name in `.towpath/prompts/` of the person's checkout overrides one."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from string import Template
+
+from towpath.model.problem import Problem
+from towpath.model.settings import DEFAULT_STAGES, PROMPTS_FOLDER, Settings
+from towpath.model.text import listed, plain
+from towpath.model.ticket import Ticket
+from towpath.model.world import World
+from towpath.rules import checks
+from towpath.system.files import read_text
+
+_REVIEW_SHAPE = (
+    '{"verdict": "pass" or "fail", "findings": [{"text": "…", "path": "…", "kind": "defect"}], "summary": "one line"}'
+)
+_SHAPES = {"brief": '{"writes": ["…"], "questions": [], "summary": "…"}', "review": _REVIEW_SHAPE}
+_DRAFT = (
+    "The checkout holds a draft from an attempt that was cut off. It is unreviewed and unverified. Read it with "
+    "`git status` and `git diff $TOWPATH_BASE`, then keep, fix or reject it part by part."
+)
+
+
+def template(root: Path, name: str) -> str:
+    own = root / PROMPTS_FOLDER / f"{name}.md"
+    return read_text(own if own.is_file() else Path(__file__).with_name(f"{name}.md"))
+
+
+def task_of(root: Path, settings: Settings, stage: str) -> str:
+    """A stage's `prompt` is the text itself, or the path of a file that holds it."""
+    prompt = settings.stage[stage].prompt.strip()
+    if not re.fullmatch(r"[^\n]{1,200}\.(md|txt|prompt)|\S{1,200}", prompt):
+        return prompt
+    if (root / prompt).is_file():
+        return read_text(root / prompt)
+    if re.fullmatch(r"\S+\.(md|txt|prompt)", prompt):
+        raise Problem(f"stage.{stage}.prompt names {prompt}, and there is no such file in {root}.")
+    return prompt
+
+
+def fenced(text: str, language: str = "") -> str:
+    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
+class Prompt:
+    def __init__(self, root: Path, settings: Settings, world: World, ticket: Ticket, stage: str) -> None:
+        self._root = root
+        self._settings = settings
+        self._world = world
+        self._ticket = ticket
+        self._name = stage
+        self._stage = settings.stage[stage]
+
+    def first(self, diff: Callable[[], str]) -> str:
+        """For a new session."""
+        is_overridden = (self._root / PROMPTS_FOLDER / f"{self._name}.md").is_file()
+        text = template(
+            self._root, self._name if self._name in DEFAULT_STAGES or is_overridden else str(self._stage.kind)
+        )
+        task = task_of(self._root, self._settings, self._name)
+        if task and not re.search(r"\$\{?task\b", text):
+            text += "\n\n## This project's own instructions\n\n$task\n"
+        if not re.search(r"\$\{?history\b", text):
+            text += "\n\n$history\n"  # an override must not cost the builder the reason for its rework
+        shows_diff = bool(self._ticket.patch) and re.search(r"\$\{?diff\b", text + task)
+        return self._fill(text, task, f"## The change\n\n{fenced(diff(), 'diff')}" if shows_diff else "")
+
+    def resumed(self) -> str:
+        return self._fill(template(self._root, "rework"), "", "")
+
+    def _fill(self, text: str, task: str, diff: str) -> str:
+        ticket = self._ticket
+        values = {
+            "id": ticket.id,
+            "title": ticket.title,
+            "body": ticket.body,
+            "stage": self._name,
+            "base": ticket.work.base if ticket.work else self._settings.base,
+            "ticket": self._ticket_section(),
+            "history": "\n\n".join(self._for_reviewer() if self._stage.kind == "review" else self._for_writer()),
+            "diff": diff,
+            "rules": self._rules(),
+            "reply": self._reply(),
+        }
+        values["task"] = Template(task or f"Do what “{self._name}” calls for on this ticket.").safe_substitute(values)
+        for name in (name for name, value in values.items() if not value):
+            text = text.replace(f"\n${name}\n\n", "\n")
+        return Template(text).safe_substitute(values).strip() + "\n"
+
+    def _ticket_section(self) -> str:
+        ticket = self._ticket
+        notes = f"Notes from the brief: {ticket.brief_notes}" if ticket.brief_notes else ""
+        return "\n\n".join(filter(None, (f"## Ticket {ticket.id}: {ticket.title}", ticket.body, notes)))
+
+    def _answers(self) -> list[str]:
+        return [f"The owner was asked: {each.question}\nThe answer: {each.text}" for each in self._ticket.answers]
+
+    def _for_writer(self) -> list[str]:
+        ticket = self._ticket
+        parts = self._answers() + [_DRAFT] * ticket.draft
+        if self._name != "build" and "build" in ticket.receipts:
+            return parts
+        if feedback := ticket.feedback:
+            parts.append(f"## Your work came back from {feedback.stage}\n\n{feedback.summary}")
+            parts += [fenced(feedback.detail)] if feedback.detail else []
+        if repair := ticket.repair:
+            parts.append(
+                f"{self._settings.base} has been merged into your checkout, with conflicts in "
+                f"{listed(repair.paths, 50)}. "
+                "Edit those files so that both changes hold: remove every marker, and undo nothing that has landed. "
+                "Do not abort the merge; it is committed for you."
+            )
+            rivals = filter(None, map(self._world.find, repair.rivals))
+            parts += [f"What landed there, {r.id}: {r.title}\n\n{r.body[:3000]}".strip() for r in rivals]
+        return parts
+
+    def _for_reviewer(self) -> list[str]:
+        ticket = self._ticket
+        parts = self._answers()
+        if ticket.work and ticket.work.comments_only:
+            parts.append(
+                "Note: this diff changes nothing but comments. Unless the ticket asks for that, it is not done."
+            )
+        if ticket.had_draft:
+            parts.append(
+                "Note: part of this began as the unreviewed draft of an attempt that was cut off. Look for loose ends."
+            )
+        if feedback := ticket.feedback:
+            changed = "has changed since" if feedback.patch != ticket.patch else "has NOT changed since"
+            parts.append(
+                f"An earlier version came back from {feedback.stage}, and the diff {changed}: {feedback.summary}"
+            )
+            parts += [fenced(feedback.detail[-3000:])] if feedback.detail else []
+            parts += [f"The builder's last message:\n\n{fenced(ticket.reply)}"] if ticket.reply else []
+        return parts
+
+    def _rules(self) -> str:
+        ticket = self._ticket
+        others = [
+            f"{listed(other.write_set, 10)} ({other.id})"
+            for other in self._world.tickets.values()
+            if other.holding and other.id != ticket.id and other.write_set
+        ]
+        paths = [f"- Your paths are {listed(ticket.write_set, 50)}. Go outside them only if you must."] * bool(
+            ticket.write_set
+        )
+        paths += [f"- Other agents are changing these now, so leave them alone: {listed(others, 30)}."] * bool(others)
+        command = checks.command_for(self._settings, quick=False)
+        shown = command if isinstance(command, str) else " ".join(command or ())
+        check = f"The full check (`{plain(shown)}`) is run for you." if shown else ""
+        text = template(self._root, "rules").replace("$paths\n", "$paths\n" * bool(paths))
+        return Template(text).safe_substitute(paths="\n".join(paths), check=check).strip()
+
+    def _reply(self) -> str:
+        is_command = self._settings.agents[self._stage.agent].kind == "command"
+        if shape := _SHAPES.get(str(self._stage.kind)):
+            where = "to the file named by `$TOWPATH_RESULT`" if is_command else "as your structured output"
+            return f"Give your answer {where}, in this form:\n\n{shape}"
+        blocked = (
+            'write {"outcome": "blocked", "reason": "…"} to the file named by `$TOWPATH_RESULT`'
+            if is_command
+            else "end with a line that starts `BLOCKED:` and says what you need"
+        )
+        return (
+            "Your last message becomes the body of the commit: say in a few plain sentences what changed and why. "
+            f"If you cannot go on without a permission or a decision, {blocked}."
+        )

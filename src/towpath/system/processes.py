@@ -1,0 +1,128 @@
+"""Finding and ending the processes that Towpath started: by ancestry or by a marker, never by name."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from towpath.model.settings import Command
+
+GRACE = 3.0
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+def argv_of(command: Command) -> list[str]:
+    return ["/bin/sh", "-c", command] if isinstance(command, str) else list(command)
+
+
+def adopt_orphans(adopt: bool = True) -> bool:
+    """Make every descendant whose parent dies a child of this process. Only Linux can."""
+    if sys.platform != "linux":
+        return False
+    import ctypes
+
+    return bool(ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, int(adopt), 0, 0, 0) == 0)
+
+
+def living(processes: Iterable[psutil.Process]) -> list[psutil.Process]:
+    found = []
+    for process in processes:
+        with suppress(psutil.Error):
+            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                found.append(process)
+    return found
+
+
+def with_descendants(processes: Iterable[psutil.Process]) -> list[psutil.Process]:
+    found = set(processes)
+    for process in list(found):
+        with suppress(psutil.Error):
+            found.update(process.children(recursive=True))
+    return living(found)
+
+
+def marked(variable: str, value: str) -> list[psutil.Process]:
+    """Processes whose environment carries the marker, and their descendants."""
+    found = []
+    for pid in psutil.pids():
+        with suppress(psutil.Error, OSError):
+            process = psutil.Process(pid)
+            if pid != os.getpid() and process.environ().get(variable) == value:
+                found.append(process)
+    return with_descendants(found)
+
+
+def in_session(leader: int, since: float, folder: Path) -> list[psutil.Process]:
+    """Members of a session that we opened in `folder`, which finds those that emptied their environment."""
+    found = []
+    for pid in psutil.pids():
+        with suppress(psutil.Error, OSError):
+            process = psutil.Process(pid)
+            if (
+                os.getsid(pid) == leader
+                and process.create_time() >= since
+                and Path(process.cwd()).is_relative_to(folder)
+            ):
+                found.append(process)
+    return with_descendants(found)
+
+
+def cpu_seconds(processes: Iterable[psutil.Process]) -> float:
+    total = 0.0
+    for process in processes:
+        with suppress(psutil.Error):
+            total += sum(process.cpu_times()[:4])
+    return total
+
+
+def end(find: Callable[[], list[psutil.Process]], pause: Callable[[float], object] = time.sleep) -> int:
+    """Ask, then force, until `find` finds none. Returns how many there were."""
+    seen: set[psutil.Process] = set()
+    began = time.monotonic()
+    while (left := {*find(), *living(seen)}) and time.monotonic() < began + 3 * GRACE:
+        forced = time.monotonic() > began + GRACE
+        for process in left if forced else left - seen:
+            with suppress(psutil.Error):
+                process.send_signal(signal.SIGKILL if forced else signal.SIGTERM)
+        seen |= left
+        pause(0.02)
+    return len(seen)
+
+
+def run_chore(
+    command: Command,
+    cwd: Path,
+    env: Mapping[str, str],
+    log: Path,
+    timeout: float,
+    abort: Callable[[], bool] = lambda: False,
+) -> int | None:
+    """Run a command that may leave daemons behind. Returns its exit status, or None if it had to be ended."""
+    with log.open("wb") as output:
+        try:
+            child = subprocess.Popen(
+                argv_of(command),
+                cwd=cwd,
+                env=env,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+        except OSError as error:
+            output.write(f"{error}\n".encode())
+            return 127
+    deadline = time.monotonic() + timeout
+    while time.monotonic() < deadline and not abort():
+        with suppress(subprocess.TimeoutExpired):
+            return child.wait(0.25)
+    tree = with_descendants([psutil.Process(child.pid)])
+    end(lambda: living(tree))
+    child.wait()
+    return None

@@ -1,0 +1,1 @@
+"""Attempts, and the detached supervisor that owns each."""

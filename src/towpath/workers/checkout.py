@@ -1,0 +1,170 @@
+"""What makes a checkout work: its ports, temporary folder, copied files, `setup` and `teardown`."""
+
+import glob
+import hashlib
+import os
+import shutil
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+
+from towpath.git import diffs, worktrees
+from towpath.git.repo import Repo
+from towpath.git.runner import Git
+from towpath.git.staging import LeaveOut
+from towpath.model.duration import spoken
+from towpath.model.record import Record, replace
+from towpath.model.settings import Settings
+from towpath.model.text import storable
+from towpath.rules import globs
+from towpath.system import ports, processes
+from towpath.system.files import read_end, write_atomically
+from towpath.workers import environment
+
+_TEARDOWN_TIMEOUT = 300.0
+
+
+class Notes(Record, frozen=True):
+    """Kept beside the checkout. That they exist means git finished filling it."""
+
+    port: int
+    tmp: str
+    ticket: str = ""
+    setup: str = ""  # identifies the command and the inputs with which it last succeeded
+    needs_teardown: bool = False
+    before_setup: tuple[str, ...] | None = None  # the untracked paths, while `setup` has begun and not succeeded
+    left: tuple[str, ...] = ()  # what `setup` made; a folder ends in a slash
+    altered: dict[str, str] = {}
+
+
+class SetupFailed(Exception):
+    def __init__(self, summary: str, log: str) -> None:
+        super().__init__(summary)
+        self.log = log
+
+
+class Checkout:
+    def __init__(self, repo: Repo, path: Path, settings: Settings) -> None:
+        self.repo = repo
+        self.path = path
+        self.settings = settings
+        self.git = Git(path)
+        self._notes_file = path.with_name(f".{path.name}.json")
+        try:
+            self.notes: Notes | None = msgspec.json.decode(self._notes_file.read_bytes(), type=Notes)
+        except (FileNotFoundError, msgspec.DecodeError):
+            self.notes = None
+
+    def _remember(self, notes: Notes) -> Notes:
+        if notes != self.notes:
+            write_atomically(self._notes_file, msgspec.json.encode(notes))
+        self.notes = notes
+        return notes
+
+    def furnish(self, ticket: str) -> None:
+        notes = self.notes or Notes(ports.reserve(self.path), "")
+        is_ours = os.path.isdir(notes.tmp) and os.stat(notes.tmp).st_uid == os.getuid()
+        # Not under the state folder, since a socket's path may be only about 100 bytes long.
+        self._remember(replace(notes, ticket=ticket, tmp=notes.tmp if is_ours else tempfile.mkdtemp(prefix="towpath-")))
+
+    def variables(self) -> dict[str, str]:
+        assert self.notes is not None
+        return {
+            **environment.inherited(),
+            "PWD": str(self.path),
+            "TMPDIR": self.notes.tmp,
+            "TOWPATH_PORT": str(self.notes.port),
+            "TOWPATH_TICKET": self.notes.ticket,
+            environment.CHECKOUT_MARKER: str(self.path),
+        }
+
+    def leave_out(self, *, allow_large: bool = False) -> LeaveOut:
+        left = tuple(globs.literal(path) for path in self.notes.left) if self.notes else ()
+        altered = self.notes.altered if self.notes else {}
+        return LeaveOut(self.settings.copy + left, altered, None if allow_large else self.settings.limits)
+
+    def copy_files(self) -> None:
+        """From the person's checkout. A file that is there already is tracked, or the agent's by now."""
+        for pattern in self.settings.copy:
+            for name in glob.glob(pattern, root_dir=self.repo.root, recursive=True, include_hidden=True):
+                source, target = self.repo.root / name, self.path / name
+                if name.split("/")[0] == ".git" or os.path.lexists(target) or not source.exists():
+                    continue
+                target.parent.mkdir(parents=True, exist_ok=True)
+                if source.is_dir():
+                    shutil.copytree(source, target, symlinks=True)
+                else:
+                    shutil.copy2(source, target)
+
+    def set_up(self, env: dict[str, str], log: Path, abort: Callable[[], bool]) -> bool:
+        """Run `setup` if it has not run with these inputs. Returns whether it ran."""
+        settings, notes = self.settings, self.notes
+        assert notes is not None
+        if not settings.setup or notes.setup == self._recipe():
+            self._remember(replace(notes, needs_teardown=True))
+            return False
+        before = self._untracked() if notes.before_setup is None else notes.before_setup
+        edited = self._edited()
+        notes = self._remember(replace(notes, setup="", needs_teardown=True, before_setup=before))
+        status = processes.run_chore(settings.setup, self.path, env, log, settings.setup_timeout, abort)
+        notes = replace(
+            notes,
+            left=tuple(sorted({*notes.left, *(set(self._untracked()) - set(before))})),
+            altered=notes.altered | {path: blob for path, blob in self._edited().items() if path not in edited},
+        )
+        self._remember(replace(notes, setup=self._recipe(), before_setup=None) if status == 0 else notes)
+        if status != 0:
+            ending = f"did not end within {spoken(settings.setup_timeout)}" if status is None else f"exited {status}"
+            raise SetupFailed(f"`setup` {ending}.", read_end(log, 4000))
+        return True
+
+    def forget_setup(self) -> None:
+        if self.notes:
+            self._remember(replace(self.notes, setup=""))
+
+    def _recipe(self) -> str:
+        digest = hashlib.sha256(repr(self.settings.setup).encode())
+        if self.settings.setup_inputs:
+            for name in self.git.fields("ls-files", "-z", "--cached", "--others", "--exclude-standard"):
+                if globs.covers(self.settings.setup_inputs, name) and (self.path / name).is_file():
+                    digest.update(os.fsencode(name) + (self.path / name).read_bytes())
+        return digest.hexdigest()
+
+    def _untracked(self) -> tuple[str, ...]:
+        """Ignored ones too. A folder that holds only untracked files is one entry."""
+        return tuple(
+            map(storable, self.git.fields("ls-files", "-z", "--others", "--directory", "--no-empty-directory"))
+        )
+
+    def _edited(self) -> dict[str, str]:
+        edited = {}
+        for name in self.git.fields("ls-files", "-z", "--modified"):
+            exists = (self.path / name).is_file()
+            edited[storable(name)] = self.git.out("hash-object", "--", name) if exists else diffs.ABSENT
+        return edited
+
+    def tear_down(self) -> str:
+        """Run `teardown` and end what `setup` left running. Returns a complaint, if there is one."""
+        settings, notes = self.settings, self.notes
+        if notes is None or not notes.needs_teardown:
+            return ""
+        complaint = ""
+        if settings.teardown and self.path.is_dir():
+            self.furnish(notes.ticket)
+            log = Path(self.variables()["TMPDIR"], "teardown.log")
+            if processes.run_chore(settings.teardown, self.path, self.variables(), log, _TEARDOWN_TIMEOUT) != 0:
+                complaint = f"`teardown` failed: {read_end(log, 300).strip()}"
+        if settings.setup or settings.teardown:
+            processes.end(lambda: processes.marked(environment.CHECKOUT_MARKER, str(self.path)))
+        self._remember(replace(self.notes or notes, needs_teardown=False, setup=""))
+        return complaint
+
+    def forget(self) -> None:
+        """The checkout is gone: free what it had."""
+        if self.notes:
+            ports.release(self.notes.port, self.path)
+            worktrees.delete_folder(Path(self.notes.tmp))
+        self._notes_file.unlink(missing_ok=True)
+        self.notes = None

@@ -1,0 +1,174 @@
+"""Runs an attempt's command or agent in its checkout, and says how it ended."""
+
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from towpath.agents.adapter import Account, Adapter, Call
+from towpath.agents.claude import Claude
+from towpath.agents.codex import Codex
+from towpath.agents.command import RESULT_FILE, CommandAgent
+from towpath.git import worktrees
+from towpath.model.attempt import Outcome, Result, Spec
+from towpath.model.duration import spoken
+from towpath.model.record import replace
+from towpath.model.text import count, one_line
+from towpath.model.ticket import Session
+from towpath.model.usage import Usage
+from towpath.system import processes
+from towpath.system.bell import Bell
+from towpath.workers import environment
+from towpath.workers.checkout import Checkout
+from towpath.workers.folder import AttemptFolder, Progress
+from towpath.workers.log import Log
+from towpath.workers.process_tree import Ending, ProcessTree, Terms
+
+_ADAPTERS: dict[str | None, Callable[[Call], Adapter]] = {"claude": Claude, "codex": Codex, "command": CommandAgent}
+_MOST_RESUMES = 2
+
+
+def attempt_variables(spec: Spec, checkout: Checkout) -> dict[str, str]:
+    return {
+        **checkout.variables(),
+        "TOWPATH_STAGE": spec.stage,
+        "TOWPATH_ATTEMPT": str(spec.number),
+        "TOWPATH_BASE": spec.base,
+        "TOWPATH_COMMIT": spec.commit,
+    }
+
+
+class Execution:
+    def __init__(
+        self, spec: Spec, folder: AttemptFolder, checkout: Checkout, bell: Bell, log: Log, save: Callable[[], None]
+    ) -> None:
+        """`save` takes a checkpoint."""
+        self._spec = spec
+        self._folder = folder
+        self._checkout = checkout
+        self._bell = bell
+        self._log = log
+        self._save = save
+        self._save_at = time.monotonic() + spec.settings.checkpoint.every
+        self._progress = Progress(str(checkout.path), time.time() - 2)  # start times are known only to the second
+        self._spent = Usage()
+        self._adapter: Adapter | None = None
+        self._terms = Terms(
+            deadline=time.monotonic() + spec.timeout,
+            must_stop=folder.must_stop,
+            linger=spec.settings.linger if spec.agent or spec.role == "command" else 0,
+        )
+        self._env = {
+            **attempt_variables(spec, checkout),
+            "TOWPATH_RESULT": str(folder.path / RESULT_FILE),
+            environment.ATTEMPT_MARKER: str(folder.path),
+        }
+
+    def run(self) -> Result:
+        self._folder.write(self._progress)
+        result = self._run_agent() if self._spec.agent else self._run_command()
+        return replace(result, began=True, log=self._log.excerpt)
+
+    def _run_command(self) -> Result:
+        spec = self._spec
+        assert spec.command is not None
+        shown = spec.command if isinstance(spec.command, str) else " ".join(spec.command)
+        self._log.note(f"$ {one_line(shown, 500)}")
+        ending = self._start(processes.argv_of(spec.command), self._env, Path(os.devnull))
+        outcome, how = self._outcome(ending)
+        subject = {"check": "The check", "hooks": "The commit"}.get(spec.role, "The command")
+        return Result(outcome, how and f"{subject} {how}.", exit_code=ending.exit_code)
+
+    def _run_agent(self) -> Result:
+        spec = self._spec
+        ending, account = self._turn(spec.resume_prompt if spec.session else spec.prompt, spec.session)
+        if spec.session and not (account.session or account.trouble or ending.cut):
+            self._log.note("The earlier session could not be resumed; starting a new one.")
+            ending, account = self._turn(spec.prompt, None)
+        for _ in range(_MOST_RESUMES):
+            is_sound = account.completed and account.session and not (ending.cut or account.trouble)
+            if not (is_sound and (ending.background_finished or account.cut_short)):
+                break
+            self._log.note("It ended its turn with work still running; resuming it to judge the result.")
+            killed = "".join(f"\nThis was killed when your turn ended: {command}" for command in account.cut_short)
+            ending, account = self._turn(spec.background_prompt + killed, account.session)
+        outcome, how = self._outcome(ending)
+        if account.trouble and ending.cut != "stopped":
+            outcome, how = "trouble", f"stopped: {account.trouble.text.rstrip('.')}"
+        elif outcome in ("finished", "failed") and (how or not account.completed):
+            cause = f": {account.error.rstrip('.')}" if account.error else ""
+            outcome, how = "failed", f"{how or 'did not finish its turn'}{cause}"
+        return Result(
+            outcome,
+            how and f"{spec.agent_name} {how}.",
+            exit_code=ending.exit_code,
+            report=account.report,
+            trouble=account.trouble if outcome == "trouble" else None,
+            session=account.session or self._progress.session,
+            usage=self._spent,
+        )
+
+    def _turn(self, prompt: str, session: Session | None) -> tuple[Ending, Account]:
+        spec, checkout = self._spec, self._checkout
+        assert spec.agent is not None
+        commands = tuple(filter(None, (spec.settings.check, spec.settings.check_quick)))
+        call = Call(spec.agent_name, spec.agent, spec.role, self._folder.path, session, commands)
+        adapter = self._adapter = _ADAPTERS[spec.agent.kind](call)
+        argv, added = adapter.launch()
+        env = {**self._env, **added, **spec.agent.env}
+        git_dir = worktrees.git_dir_of(checkout.path) or checkout.path
+        env |= environment.guard_rails(env, checkout.repo.home, git_dir, hide_forge=spec.agent.kind != "command")
+        prompt_file = self._folder.path / "prompt.md"
+        prompt_file.write_text(prompt, encoding="utf-8")
+        ending = self._start(argv, env, prompt_file)
+        adapter.conclude()
+        self._spent += adapter.account.usage
+        return ending, adapter.account
+
+    def _start(self, argv: list[str], env: dict[str, str], stdin: Path) -> Ending:
+        try:
+            ending = ProcessTree(self._bell, self, self._terms).run(argv, self._checkout.path, env, stdin)
+        except (FileNotFoundError, PermissionError, NotADirectoryError) as error:
+            self.hear(f"Error: cannot start {argv[0]}: {error.strerror}", stderr=True)
+            return Ending(127)
+        if ending.leftovers_ended and not ending.cut:
+            self._log.note(f"Ended {count(ending.leftovers_ended, 'leftover process', 'leftover processes')}.")
+        return ending
+
+    def _outcome(self, ending: Ending) -> tuple[Outcome, str]:
+        if ending.cut == "stopped":
+            return "stopped", "was stopped"
+        if ending.cut == "timeout":
+            return "timeout", f"did not end within {spoken(self._spec.timeout)}"
+        if ending.exit_code == 0:
+            return "finished", ""
+        code = ending.exit_code or 0
+        return "failed", f"exited {code}" if code > 0 else f"was killed by signal {-code}"
+
+    def started(self, pid: int) -> None:
+        self._record(replace(self._progress, pid=pid))
+
+    def hear(self, line: str, *, stderr: bool) -> None:
+        if self._adapter is None:
+            self._log.line(line)
+            return
+        for activity in self._adapter.hear(line, stderr=stderr):
+            self._log.add(activity)
+
+    def attend(self) -> float | None:
+        self._log.flush()
+        if self._adapter:
+            account = self._adapter.account
+            session = account.session or self._progress.session
+            self._record(replace(self._progress, session=session, usage=self._spent + account.usage))
+            if account.hopeless:
+                return None
+        if time.monotonic() >= self._save_at:
+            self._save()
+            self._save_at = time.monotonic() + self._spec.settings.checkpoint.every
+        return max(0.0, self._save_at - time.monotonic())
+
+    def _record(self, progress: Progress) -> None:
+        if progress != self._progress:
+            self._progress = progress
+            self._folder.write(progress)

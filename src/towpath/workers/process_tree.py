@@ -1,0 +1,172 @@
+"""Runs one command until its whole process tree has ended."""
+
+import os
+import selectors
+import signal
+import subprocess
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Protocol
+
+import psutil
+
+from towpath.system import processes
+from towpath.system.bell import Bell
+from towpath.system.files import changed_since
+from towpath.workers.environment import ATTEMPT_MARKER
+
+MOST_LINE = 8_000_000
+_BUSY_SHARE = 0.02  # of one core; an idle server uses less
+
+Cut = Literal["timeout", "stopped", "listener", "stalled"]
+
+
+class Listener(Protocol):
+    def started(self, pid: int) -> None: ...
+
+    def hear(self, line: str, *, stderr: bool) -> None: ...
+
+    def attend(self) -> float | None:
+        """Called whenever the loop wakes. Returns the seconds until the next call, or None to end the tree."""
+
+
+@dataclass(frozen=True)
+class Terms:
+    """`deadline` is on the monotonic clock, which stands still while the machine sleeps."""
+
+    deadline: float
+    must_stop: Callable[[], bool]
+    linger: float = 0.0  # how long idle leftovers may stay
+    stall: float | None = None
+
+
+@dataclass(frozen=True)
+class Ending:
+    exit_code: int | None
+    cut: Cut | None = None
+    background_finished: bool = False
+    leftovers_ended: int = 0
+
+
+class ProcessTree:
+    def __init__(self, bell: Bell, listener: Listener, terms: Terms) -> None:
+        self._bell = bell
+        self._listener = listener
+        self._terms = terms
+        self._selector = selectors.DefaultSelector()
+        self._partial: dict[int, bytes] = {}
+        self._exit_code: int | None = None
+        self._has_children = True
+        self._active_at = self._sampled_at = time.monotonic()
+        self._cpu = 0.0
+
+    def run(self, argv: list[str], cwd: Path, env: dict[str, str], stdin: Path) -> Ending:
+        """Raises OSError if the program cannot be started."""
+        self._cwd, self._marker = cwd, env[ATTEMPT_MARKER]
+        self._adopts = processes.adopt_orphans()
+        signal.signal(signal.SIGCHLD, lambda *_: None)  # a handler, so that the signal rings the bell
+        try:
+            with stdin.open("rb") as source:
+                pipe = subprocess.PIPE
+                child = subprocess.Popen(
+                    argv, cwd=cwd, env=env, stdin=source, stdout=pipe, stderr=pipe, start_new_session=True
+                )
+            assert child.stdout and child.stderr
+            with child.stdout, child.stderr, self._selector:
+                self._child = child
+                self._selector.register(self._bell.reader, selectors.EVENT_READ, None)
+                self._selector.register(child.stdout, selectors.EVENT_READ, False)
+                self._selector.register(child.stderr, selectors.EVENT_READ, True)
+                return self._follow()
+        finally:
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            processes.adopt_orphans(False)
+
+    def _follow(self) -> Ending:
+        terms = self._terms
+        try:
+            self._listener.started(self._child.pid)
+            cut = self._wait(lambda: self._exit_code is not None, terms.stall)
+            finished = False
+            if cut is None and self._exit_code == 0 and terms.linger and self._members():
+                self._active_at = time.monotonic()
+                cut = self._wait(lambda: not self._members(), terms.linger, longest_nap=0.5)
+                finished, cut = cut is None, None if cut == "stalled" else cut
+        finally:
+            exit_code = self._exit_code
+            ended = processes.end(self._members, self._pump)
+        for _ in range(64):  # more than a pipe holds; a writer that escaped must not keep us here
+            if not self._pump(0):
+                break
+        for descriptor, rest in self._partial.items():
+            if rest and self._child.stderr:
+                self._listener.hear(rest.decode("utf-8", "replace"), stderr=descriptor == self._child.stderr.fileno())
+        return Ending(exit_code, cut, finished, ended)
+
+    def _wait(self, is_over: Callable[[], bool], patience: float | None, longest_nap: float = 3600) -> Cut | None:
+        while not is_over():
+            if self._terms.must_stop():
+                return "stopped"
+            due = self._listener.attend()
+            now = time.monotonic()
+            if due is None:
+                return "listener"
+            if now >= self._terms.deadline:
+                return "timeout"
+            if patience and self._is_idle(now, patience):
+                return "stalled"
+            sample_in = max(self._sampled_at, self._active_at) + patience / 4 - now if patience else due
+            self._pump(max(0.0, min(due, sample_in, self._terms.deadline - now, longest_nap)))
+        return None
+
+    def _is_idle(self, now: float, patience: float) -> bool:
+        """No output, no CPU and no change to a file, for all of `patience`."""
+        if now < max(self._sampled_at, self._active_at) + patience / 4:
+            return False
+        cpu = processes.cpu_seconds(self._members())
+        if cpu - self._cpu > max(0.025, _BUSY_SHARE * (now - self._sampled_at)):
+            self._active_at = now
+        self._cpu, self._sampled_at = cpu, now
+        if now - self._active_at < patience:
+            return False
+        if changed_since(self._cwd, time.time() - patience):
+            self._active_at = now - patience / 2
+            return False
+        return True
+
+    def _pump(self, timeout: float) -> bool:
+        """Returns whether there was anything to read."""
+        heard = False
+        for key, _ in self._selector.select(timeout):
+            if key.data is None:
+                self._bell.drain()
+            elif data := os.read(key.fd, 1 << 16):
+                heard, self._active_at = True, time.monotonic()
+                first, *lines = data.split(b"\n")
+                start = self._partial.get(key.fd, b"")
+                *lines, self._partial[key.fd] = start + first if len(start) < MOST_LINE else start, *lines
+                for line in lines:
+                    self._listener.hear(line.decode("utf-8", "replace"), stderr=key.data)
+            else:
+                self._selector.unregister(key.fileobj)
+        self._reap()
+        return heard
+
+    def _reap(self) -> None:
+        try:
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                if ended[0] == self._child.pid:
+                    self._exit_code = self._child.returncode = os.waitstatus_to_exitcode(ended[1])
+        except ChildProcessError:
+            self._has_children = False
+
+    def _members(self) -> list[psutil.Process]:
+        if self._adopts and not self._has_children:
+            return []
+        found = [] if self._adopts else processes.marked(ATTEMPT_MARKER, self._marker)
+        with suppress(psutil.Error):
+            found += psutil.Process().children(recursive=True)
+        return processes.living(set(found))

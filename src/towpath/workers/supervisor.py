@@ -1,0 +1,173 @@
+"""Owns one attempt from checkout to result, whether or not the engine lives."""
+
+import signal
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from towpath.git import diffs, merging
+from towpath.git.repo import Repo
+from towpath.model.attempt import IN_TICKET_WORKTREE, Result, Spec
+from towpath.model.problem import Problem
+from towpath.model.record import replace
+from towpath.model.text import plain, storable
+from towpath.system import processes
+from towpath.system.bell import Bell
+from towpath.system.files import read_end
+from towpath.workers import environment, scratch
+from towpath.workers.checkout import Checkout, SetupFailed
+from towpath.workers.execution import Execution, attempt_variables
+from towpath.workers.folder import AttemptFolder, Progress
+from towpath.workers.log import Log
+from towpath.workers.workspace import Workspace
+
+
+def supervise(repo: Repo, key: str) -> None:
+    """The caller holds the attempt's lock."""
+    folder = AttemptFolder(repo.state, key)
+    spec = folder.spec()
+    assert spec is not None
+    bell = Bell(folder.bell)
+    signal.set_wakeup_fd(bell.writer, warn_on_full_buffer=False)
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: folder.ask_to_stop())
+    began = time.monotonic()
+    log = Log(folder.log)
+    result = Supervisor(repo, spec, folder, bell, log).run()
+    with suppress(OSError):
+        if result.detail:
+            log.note(result.detail)
+        log.close()
+    folder.write(replace(result, detail=plain(result.detail), seconds=time.monotonic() - began))
+
+
+class Supervisor:
+    def __init__(self, repo: Repo, spec: Spec, folder: AttemptFolder, bell: Bell, log: Log) -> None:
+        self.repo = repo
+        self.spec = spec
+        self.folder = folder
+        self.bell = bell
+        self.log = log
+        self.workspace = Workspace(repo, spec) if spec.role in IN_TICKET_WORKTREE else None
+        self.so_far = Result("broken")
+
+    def run(self) -> Result:
+        try:
+            if progress := self.folder.progress():
+                result = self._wind_up(progress)
+            elif self.folder.must_stop():
+                result = Result("stopped", "Stopped before it began.")
+            else:
+                result = self._in_workspace(self.workspace) if self.workspace else self._in_scratch()
+        except SetupFailed as failure:
+            result = Result("stopped" if self.folder.must_stop() else "setup_failed", str(failure), plain(failure.log))
+        except (Problem, OSError) as error:
+            result = replace(self.so_far, outcome="broken", detail=str(error), trouble=None)
+        workspace = self.workspace
+        if workspace is None or not workspace.is_open:
+            return result
+        return replace(
+            result if result.work else self._keep_draft(workspace, result), worktree=str(workspace.checkout.path)
+        )
+
+    def _wind_up(self, progress: Progress) -> Result:
+        """An earlier supervisor died after starting the command, which may still be running."""
+        marker, checkout = str(self.folder.path), Path(progress.checkout)
+        processes.end(
+            lambda: (
+                processes.marked(environment.ATTEMPT_MARKER, marker)
+                + (processes.in_session(progress.pid, progress.since, checkout) if progress.pid else [])
+            )
+        )
+        self.so_far = Result("lost", "Its supervisor died.", began=True, session=progress.session, usage=progress.usage)
+        if self.workspace:
+            self.workspace.open()
+        elif self.spec.agent:
+            scratch.discard(Checkout(self.repo, checkout, self.spec.settings))
+        return self.so_far
+
+    def _prepare(self, checkout: Checkout) -> None:
+        checkout.copy_files()
+        output = self.folder.path / "setup.log"
+        try:
+            checkout.set_up(attempt_variables(self.spec, checkout), output, self.folder.must_stop)
+        finally:
+            if output.exists():
+                self.log.note(f"setup:\n{read_end(output, 20_000)}".rstrip())
+
+    def _execute(self, checkout: Checkout) -> Result:
+        self.so_far = Execution(self.spec, self.folder, checkout, self.bell, self.log, self._checkpoint).run()
+        return self.so_far
+
+    def _in_scratch(self) -> Result:
+        with scratch.borrowed(self.repo, self.spec) as checkout:
+            if not self.spec.agent:
+                self._prepare(checkout)
+            result = self._execute(checkout)
+            if self.spec.role != "hooks" or result.outcome != "finished":
+                return result
+            head = checkout.git.out("rev-parse", "HEAD")
+            return replace(result, work=diffs.measure(checkout.git, self.spec.base, head, ())[0])
+
+    def _in_workspace(self, workspace: Workspace) -> Result:
+        spec = self.spec
+        workspace.open()
+        if spec.rewind:
+            workspace.commit()
+            workspace.rewind()
+        if spec.role == "update":
+            return self._update(workspace)
+        if spec.update_to and not (workspace.git_dir / "MERGE_HEAD").exists():
+            workspace.commit()
+            workspace.catch_up(workspace.measure()[0], spec.update_to, leave_conflicts=True)
+        try:
+            self._prepare(workspace.checkout)
+        except SetupFailed as failure:
+            if not spec.mends_setup:
+                raise
+            self.log.note(f"{failure} The work changed its inputs, so the builder goes on without it.")
+        result = self._execute(workspace.checkout)
+        if result.outcome != "finished":
+            return result
+        result = self._commit(workspace, result)
+        if spec.repair and result.work:
+            return replace(result, faults=tuple(merging.repair_faults(self.repo.git, spec.repair, result.work)))
+        return result
+
+    def _update(self, workspace: Workspace) -> Result:
+        result = self._commit(workspace, Result("finished"))
+        assert result.work is not None
+        work, onto = result.work, self.spec.update_to
+        if not onto or onto == work.base:
+            return result
+        merged = workspace.catch_up(work, onto, leave_conflicts=False)
+        if not merged.conflicts:
+            return self._commit(workspace, result)
+        rivals = merging.rivals(self.repo.git, work, onto, merged.conflicts)
+        conflicts = tuple(map(storable, merged.conflicts))
+        return replace(result, outcome="conflict", onto=onto, conflicts=conflicts, rivals=rivals)
+
+    def _commit(self, workspace: Workspace, result: Result) -> Result:
+        staged = workspace.commit(result.report.summary)
+        work, changed = workspace.measure()
+        if changed:
+            workspace.checkpoint(work)
+        return replace(result, work=work, changed=changed, too_large=storable(staged.why))
+
+    def _keep_draft(self, workspace: Workspace, result: Result) -> Result:
+        """The files stay as they are for the next attempt, and a checkpoint holds them too."""
+        try:
+            snapshot = workspace.snapshot()
+            work, _ = workspace.measure()
+            merging_in = self.spec.update_to if (workspace.git_dir / "MERGE_HEAD").exists() else ""
+            changes = diffs.changes(workspace.git, merging_in or work.base, snapshot.tree)
+        except (Problem, OSError) as error:
+            return replace(result, detail=f"{result.detail} No checkpoint could be taken: {error}")
+        return replace(result, work=work, changed=tuple(storable(change.path) for change in changes))
+
+    def _checkpoint(self) -> None:
+        try:
+            if self.workspace:
+                self.workspace.snapshot()
+        except (Problem, OSError) as error:
+            self.log.note(f"A checkpoint failed: {error}")
