@@ -1,0 +1,37 @@
+"""Kinds of argument that several commands share."""
+
+from typing import Any
+
+import click
+from click.shell_completion import CompletionItem
+
+from towpath.model.problem import Problem
+from towpath.model.text import one_line, storable
+
+
+class Text(click.types.StringParamType):
+    """Text that can be stored, whatever bytes the shell passed."""
+
+    name = "text"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return storable(str(value))
+
+
+class TicketId(Text):
+    name = "id"
+
+    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list[CompletionItem]:
+        from towpath.operations.project import Project
+
+        try:
+            world = Project().world
+        except Problem:
+            return []
+        closed = world.closed.values() if ctx.command.name in ("show", "logs", "retry", "done") else ()
+        tickets = (ticket for ticket in (*world.tickets.values(), *closed) if ticket.id.startswith(incomplete))
+        return [CompletionItem(ticket.id, help=one_line(ticket.title, 60)) for ticket in tickets]
+
+
+TEXT, TICKET = Text(), TicketId()
+ticket_argument = click.argument("ticket_id", metavar="ID", type=TICKET)

@@ -1,0 +1,33 @@
+"""`towpath demo`."""
+
+import sys
+
+import click
+
+from towpath.cli.output import json_option, print_json, remark, say
+from towpath.cli.run import attend, print_summary
+from towpath.demo import stage
+from towpath.model.event import Started
+
+
+@click.command()
+@click.option("--keep", is_flag=True, help="Keep the repository, to look around in.")
+@json_option
+def demo(keep: bool, as_json: bool) -> None:
+    """A full run on a throwaway repository, with scripted agents.
+
+    The engine, git and the tests are real. It needs no key, network or git identity.
+    """
+    with stage.prepared(keep=keep) as project:
+        remark(stage.INTRODUCTION)
+        summary = attend(project, Started())
+        if as_json:
+            print_json(summary)
+        else:
+            print_summary(summary)
+            say("\nWhat went wrong on the way, and was put right without you", bold=True)
+            for line in stage.mishaps(project):
+                say(f"  {line}")
+            say(f"\nThe repository is kept in {project.repo.root}" if keep else "")
+            say("In your own repository:  towpath init")
+    sys.exit(0 if summary.ok else 1)

@@ -1,0 +1,28 @@
+"""`towpath init`."""
+
+import click
+
+from towpath.cli.output import json_option, print_json, say
+from towpath.operations import init as operation
+from towpath.operations.project import Project
+
+
+@click.command()
+@click.option("--force", is_flag=True, help="Replace an existing file. A copy is kept in the git folder.")
+@json_option
+def init(force: bool, as_json: bool) -> None:
+    """Write towpath.toml from what this repository and machine have."""
+    result = operation.init(Project(), force=force)
+    if as_json:
+        print_json(result)
+        return
+    say(
+        f"Wrote {result.path}" if result.written else f"{result.path} is there already, and was left as it is.",
+        bold=True,
+    )
+    say(f"\nStages: {' → '.join(result.stages)}")
+    for line in (result.check, *result.permissions, *result.pushes):
+        say(f"  {line}")
+    for warning in result.warnings:
+        say(f"\n{warning}", "yellow")
+    say('\nNext:  towpath add "What should change" --writes "src/**"\n       towpath run')

@@ -1,0 +1,90 @@
+"""The `towpath` command, and the one place where errors become messages."""
+
+import importlib
+import os
+import sys
+from typing import NoReturn
+
+import click
+
+from towpath.model.problem import EXIT_STATUS, Problem, did_you_mean
+from towpath.model.text import plain
+
+# Each command's module, loaded only when it is called: short commands must start fast.
+SECTIONS = {
+    "Start": {"demo": "demo", "init": "init", "completion": "completion"},
+    "Tickets": {"add": "tickets", "edit": "tickets"},
+    "Run": {"run": "run", "pause": "run", "resume": "run", "stop": "run"},
+    "Look": {"status": "status", "show": "show", "logs": "show"},
+    "Decide": dict.fromkeys(("approve", "reject", "answer", "retry", "cancel"), "decisions"),
+}
+_MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            if ctx.resilient_parsing:
+                return None
+            ctx.fail(f"There is no command {cmd_name!r}.{did_you_mean(cmd_name, list(_MODULES))}")
+        command: click.Command = getattr(importlib.import_module(f"towpath.cli.{_MODULES[cmd_name]}"), cmd_name)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in SECTIONS.items():
+            commands = ((name, self.get_command(ctx, name)) for name in names)
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(11), c.get_short_help_str(70)) for name, c in commands if c])
+
+
+@click.group(
+    "towpath", cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
+@click.version_option(package_name="towpath", message="towpath %(version)s")
+def towpath() -> None:
+    """Run many coding agents on one git repository and land their work, tested and reviewed."""
+
+
+def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="replace")
+    try:
+        towpath.main(prog_name="towpath")
+    except Problem as problem:
+        _fail(problem)
+    except OSError as error:
+        place = f": {error.filename}" if error.filename else ""
+        _fail(Problem(f"{error.strerror or error}{place}.", "No work was lost.", kind="unmeasured"))
+    except Exception as error:
+        _fail(
+            Problem(
+                f"Towpath has a bug: {error!r}",
+                f"No work was lost. Please report it with {_save_crash()}",
+                kind="unmeasured",
+            )
+        )
+
+
+def _fail(problem: Problem) -> NoReturn:
+    click.echo(plain(str(problem)), err=True)
+    if "--json" in sys.argv:
+        from towpath.cli.output import print_json
+
+        print_json(
+            {"error": {"kind": problem.kind, "cause": plain(problem.cause), "hints": list(map(plain, problem.hints))}}
+        )
+    sys.exit(EXIT_STATUS[problem.kind])
+
+
+def _save_crash() -> str:
+    import tempfile
+    import traceback
+
+    descriptor, path = tempfile.mkstemp(prefix="towpath-crash-", suffix=".txt")
+    with os.fdopen(descriptor, "w") as file:
+        traceback.print_exc(file=file)
+    return path

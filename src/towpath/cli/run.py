@@ -1,0 +1,135 @@
+"""`towpath run`, and the commands that steer it."""
+
+import os
+import signal
+import sys
+from typing import Literal
+
+import click
+
+from towpath.cli.output import json_option, print_json, remark, say, spending
+from towpath.cli.progress import Progress
+from towpath.cli.status import print_questions, print_rows
+from towpath.model.duration import spoken
+from towpath.model.event import Started
+from towpath.model.text import count, listed
+from towpath.operations import outlook
+from towpath.operations import run as operation
+from towpath.operations.project import Project
+
+
+@click.command()
+@click.option("--slots", type=click.IntRange(min=1), metavar="N", help="Agents at once. [default: `slots`, or 4]")
+@click.option("--watch", is_flag=True, help="Stay up for new tickets and decisions.")
+@click.option("--detach", is_flag=True, help="Run in the background.")
+@click.option("--dry-run", is_flag=True, help="Show the order, the permissions and the pushes; change nothing.")
+@json_option
+def run(slots: int | None, watch: bool, detach: bool, dry_run: bool, as_json: bool) -> None:
+    """Work until nothing can advance without a person.
+
+    Exits 0 if no ticket is left open, else 1. Ctrl-C stops the agents and keeps their work. If the terminal
+    closes, the run goes on.
+    """
+    project = Project()
+    if dry_run:
+        _print_outlook(outlook.outlook(project, operation.runnable_settings(project, slots)), as_json)
+    elif detach:
+        started = operation.detach(project, [*(["--slots", str(slots)] if slots else []), *["--watch"] * watch])
+        if as_json:
+            print_json(started)
+        else:
+            say(f"The engine runs in the background (pid {started.pid}) and writes to {started.log}")
+            say("Watch it:  towpath status\nStop it:   towpath stop")
+    else:
+        summary = attend(project, Started(watch=watch), slots)
+        print_json(summary) if as_json else print_summary(summary)
+        sys.exit(0 if summary.ok else 1)
+
+
+def attend(project: Project, started: Started, slots: int | None = None) -> operation.Summary:
+    """Run the engine in this process, with a person perhaps watching."""
+    progress = Progress(project)
+    session = operation.Run(project, progress, slots)
+    for line in outlook.pushes(project, session.settings):
+        remark(line)
+    if not (session.settings.check or session.settings.check_quick):
+        remark(outlook.check_line(session.settings), "yellow")
+
+    def interrupt(*_: object) -> None:
+        session.interrupt()
+        signal.signal(signal.SIGINT, lambda *_: os._exit(1))  # the supervisors finish stopping by themselves
+
+    def hang_up(*_: object) -> None:
+        log = os.open(project.repo.state / "engine.log", os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND, 0o644)
+        for descriptor in (1, 2):
+            os.dup2(log, descriptor)
+
+    signal.signal(signal.SIGINT, interrupt)
+    signal.signal(signal.SIGTERM, interrupt)
+    signal.signal(signal.SIGHUP, hang_up)
+    with progress.shown():
+        return session.to_the_end(started)
+
+
+def print_summary(summary: operation.Summary) -> None:
+    say()
+    print_rows("Landed", summary.landed, len(summary.landed))
+    print_questions([row for row in summary.open if row.state == "needs_person"])
+    rest = [row for row in summary.open if row.state != "needs_person"]
+    print_rows("Still open", rest[:20], len(rest))
+    for line in (*summary.alerts, *summary.kept):
+        say(line, "yellow")
+    usage = summary.usage
+    spent = f" {spending(usage.input_tokens, usage.output_tokens, usage.cost_usd)}." if usage.output_tokens else ""
+    if summary.landed or summary.open:
+        left = f"{len(summary.open)} left open" if summary.open else "none left open"
+        say(f"{count(len(summary.landed), 'ticket')} landed in {spoken(summary.seconds)}, {left}.{spent}", bold=True)
+    else:
+        say('No ticket is open. Add one:  towpath add "What should change"')
+
+
+def _print_outlook(result: outlook.Outlook, as_json: bool) -> None:
+    if as_json:
+        print_json(result)
+        return
+    say(f"Order, with {count(result.slots, 'slot')}; the tickets of one line run side by side", bold=True)
+    for number, wave in enumerate(result.waves, 1):
+        say(f"  {number}. {', '.join(wave)}" + (" (no write-set yet, so alone)" if wave[0] in result.alone else ""))
+    if not result.waves:
+        say("  Nothing can start.")
+    if result.stuck:
+        say(f"  Waiting for a person: {listed(result.stuck, 20)}", "yellow")
+    say("\nStages", bold=True)
+    say("  " + " → ".join(step.stage if step.by == "engine" else f"{step.stage} ({step.by})" for step in result.stages))
+    say(f"  {result.check}")
+    for heading, lines in (("Permissions", result.permissions), ("Pushes", result.pushes)):
+        say(f"\n{heading}", bold=True)
+        for line in lines:
+            say(f"  {line}")
+
+
+def _steer(order: Literal["pause", "resume", "drain", "stop"], as_json: bool) -> None:
+    message = operation.steer(Project(), order)
+    print_json({"message": message}) if as_json else say(message)
+
+
+@click.command()
+@json_option
+def pause(as_json: bool) -> None:
+    """Start no more agents. Those at work finish their stage."""
+    _steer("pause", as_json)
+
+
+@click.command()
+@json_option
+def resume(as_json: bool) -> None:
+    """Undo `pause`."""
+    _steer("resume", as_json)
+
+
+@click.command()
+@click.option("--drain", is_flag=True, help="Let the started tickets finish first, and return at once.")
+@json_option
+def stop(drain: bool, as_json: bool) -> None:
+    """Stop the engine and its agents. Their work is kept."""
+    _steer("drain" if drain else "stop", as_json)

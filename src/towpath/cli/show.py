@@ -1,0 +1,81 @@
+"""`towpath show` and `logs`."""
+
+import textwrap
+
+import click
+
+from towpath.cli.arguments import ticket_argument
+from towpath.cli.output import COLOURS, clock, json_option, print_json, say, spending
+from towpath.model.text import listed, one_line
+from towpath.operations import logs as log_reader
+from towpath.operations import show as operation
+from towpath.operations.project import Project
+
+_MARKS = {"pass": "✓", "set aside": "↷", "not run": "·"}
+
+
+@click.command()
+@ticket_argument
+@json_option
+def show(ticket_id: str, as_json: bool) -> None:
+    """One ticket: its text, its receipts and its history."""
+    shown = operation.show(Project(), ticket_id)
+    if as_json:
+        print_json(shown)
+        return
+    say(f"{shown.id}: {shown.title}", bold=True)
+    place = "" if shown.state in ("landed", "cancelled", "queued") else f" at {shown.stage}"
+    say(
+        f"{shown.state.replace('_', ' a ').capitalize()}{place}. {shown.reason or ''}".strip(), COLOURS.get(shown.state)
+    )
+    for command in shown.commands:
+        say(f"  {command}", "cyan")
+    for text in filter(None, (shown.detail, shown.body)):
+        say(f"\n{textwrap.indent(text, '  ')}")
+    usage = shown.usage
+    facts = {
+        "writes": listed(shown.writes, 20) or "not declared",
+        "after": listed(shown.after, 20),
+        "priority": shown.priority,
+        "changed": listed(shown.changed, 20),
+        "branch": shown.branch,
+        "worktree": shown.worktree,
+        "checkpoint": shown.checkpoint,
+        "usage": usage.output_tokens and spending(usage.input_tokens, usage.output_tokens, usage.cost_usd),
+    }
+    say("\n" + "\n".join(f"{name:11}{value}" for name, value in facts.items() if value))
+    say("\nReceipts", bold=True)
+    width = max(len(receipt.stage) for receipt in shown.receipts)
+    for receipt in shown.receipts:
+        proof = f"{receipt.commit[:10]}  by {receipt.by}" if receipt.commit else ""
+        line = f"  {_MARKS[receipt.result]} {receipt.stage:{width}}  {receipt.result:9}  {proof}  {receipt.note}"
+        say(line.rstrip(), dim=receipt.result == "not run")
+    say("\nHistory", bold=True)
+    for entry in shown.history:
+        if entry.kind != "receipt":
+            say(f"  {clock(entry.at)}  {entry.stage:{width}}  {one_line(entry.text, 300)}", COLOURS.get(entry.kind))
+            if entry.kind == "failed" and entry.detail:
+                say(textwrap.indent("\n".join(entry.detail.splitlines()[-10:]), " " * 14), dim=True)
+
+
+@click.command()
+@ticket_argument
+@click.option("-f", "--follow", is_flag=True, help="Keep printing until the ticket lands or needs a person.")
+@click.option("--stage", metavar="NAME", help="Only this stage's attempts.")
+@json_option
+def logs(ticket_id: str, follow: bool, stage: str | None, as_json: bool) -> None:
+    """What a ticket's agents, checks and set-up printed."""
+    lines = log_reader.lines(Project(), ticket_id, stage=stage, follow=follow)
+    if as_json:
+        attempts: dict[str, list[str]] = {}
+        notes = {}
+        for note, text in lines:
+            notes[note.job] = note
+            attempts.setdefault(note.job, []).extend([] if text is None else [text])
+        print_json({"attempts": [{"stage": n.stage, "at": n.at, "lines": attempts[key]} for key, n in notes.items()]})
+        return
+    for note, text in lines:
+        if text is None:
+            say(f"── {clock(note.at)} {note.stage}: {note.text}", "cyan")
+        else:
+            say(text)

@@ -1,0 +1,121 @@
+"""`towpath add` and `edit`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from towpath.cli.arguments import TEXT, TICKET, ticket_argument
+from towpath.cli.output import json_option, print_json, remark, say
+from towpath.model.event import Edit
+from towpath.model.ticket import Request
+from towpath.operations import tickets
+from towpath.operations.project import Project
+from towpath.rules.tickets import MOST_BODY, priority_of
+
+_body = click.option("--body", type=TEXT, help="What to do and how to tell that it is done; - reads standard input.")
+_writes = click.option(
+    "--writes", metavar="PATTERN", type=TEXT, multiple=True, help="A path or glob that it will change."
+)
+_after = click.option("--after", type=TICKET, multiple=True, help="A ticket that must land first.")
+_priority = click.option(
+    "--priority", metavar="N", help="Higher goes first: a number, low, high or urgent. [default: 0]"
+)
+
+
+def _body_of(body: str | None) -> str | None:
+    return sys.stdin.buffer.read(4 * MOST_BODY + 4).decode("utf-8-sig", "replace") if body == "-" else body
+
+
+def _blockers(after: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name for names in after for name in names.replace(",", " ").split())
+
+
+@click.command()
+@click.argument("title", type=TEXT, required=False)
+@click.option("--id", "ticket_id", type=TEXT, metavar="ID", help="Its id. [default: made from the title]")
+@_body
+@_writes
+@_after
+@_priority
+@click.option(
+    "--from", "paths", type=click.Path(path_type=Path), multiple=True, help="A Markdown file, or a folder of them."
+)
+@json_option
+def add(
+    title: str | None,
+    ticket_id: str | None,
+    body: str | None,
+    writes: tuple[str, ...],
+    after: tuple[str, ...],
+    priority: str | None,
+    paths: tuple[Path, ...],
+    as_json: bool,
+) -> None:
+    """Queue a ticket, or a folder of them, and print the ids."""
+    if paths and (title or ticket_id or body or writes or after or priority):
+        raise click.UsageError("With --from, the title and the other fields come from the files.")
+    if not paths and title is None:
+        raise click.UsageError("Give a title, or --from with a Markdown file or folder.")
+    if ticket_id == "":
+        raise click.UsageError("The id is empty. Leave --id out to have one made from the title.")
+    if paths:
+        result = tickets.add_from(Project(), list(paths))
+    else:
+        request = Request(
+            title or "", ticket_id or "", _body_of(body) or "", writes, _blockers(after), priority_of(priority or "0")
+        )
+        result = tickets.add(Project(), [request])
+    if as_json:
+        print_json(
+            {
+                "id": result.ids[0] if len(result.ids) == 1 else None,
+                **{k: getattr(result, k) for k in result.__struct_fields__},
+            }
+        )
+        return
+    say("\n".join(result.ids))
+    if result.edited or result.unchanged:
+        remark(f"{len(result.added)} added, {len(result.edited)} updated, {len(result.unchanged)} already there.")
+
+
+@click.command()
+@ticket_argument
+@click.option("--title", type=TEXT, help="A new title.")
+@_body
+@_writes
+@_after
+@click.option("--no-writes", is_flag=True, help="Clear the write-set.")
+@click.option("--no-after", is_flag=True, help="Clear the blockers.")
+@_priority
+@json_option
+def edit(
+    ticket_id: str,
+    title: str | None,
+    body: str | None,
+    writes: tuple[str, ...],
+    after: tuple[str, ...],
+    no_writes: bool,
+    no_after: bool,
+    priority: str | None,
+    as_json: bool,
+) -> None:
+    """Change a ticket that has not been built yet.
+
+    --writes and --after replace the old lists. The priority can change at any time.
+    """
+    change = Edit(
+        ticket_id,
+        title,
+        _body_of(body),
+        writes if writes or no_writes else None,
+        _blockers(after) if after or no_after else None,
+        None if priority is None else priority_of(priority),
+    )
+    if change == Edit(ticket_id):
+        raise click.UsageError("Say what to change: --title, --body, --writes, --after or --priority.")
+    result = tickets.edit(Project(), change)
+    if as_json:
+        print_json(result)
+    else:
+        say(f"{result.id}: {result.message}")

@@ -1,0 +1,1 @@
+"""The demo: a small project, its tickets, and a script that plays the agents."""

@@ -1,0 +1,1 @@
+"""The loop, and the handlers that perform its jobs."""

@@ -1,0 +1,95 @@
+"""Builds the exact commit that may land: merged, hooked, signed and through the gate before it is tested."""
+
+import os
+from pathlib import Path
+
+from towpath.engine.context import Context
+from towpath.gate import outgoing
+from towpath.git import base, commits, diffs, merging
+from towpath.model.attempt import SPEC_VERSION, Result, Spec
+from towpath.model.job import BuildCandidate, Candidate
+from towpath.model.problem import Problem
+from towpath.model.text import storable
+from towpath.model.ticket import Ticket
+from towpath.rules import judges
+from towpath.rules.messages import commit_message, landing_message
+
+_COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
+# Commits again what HEAD holds, this time as a person would.
+# $1 is the hooks' folder, $2 a second parent, and $3 an identity for a machine that has none.
+_RECOMMIT = """set -e
+message="$TMPDIR/message"
+git log -1 --no-show-signature --format=%B >"$message"
+git reset -q --soft "$TOWPATH_BASE"
+[ -z "$2" ] || echo "$2" >"$(git rev-parse --git-path MERGE_HEAD)"
+git var GIT_COMMITTER_IDENT >/dev/null 2>&1 || export $3
+git -c core.hooksPath="$1" -c gc.auto=0 commit -q --cleanup=whitespace -F "$message"
+"""
+
+
+def candidate_ref(ticket_id: str) -> str:
+    return f"refs/towpath/candidates/{ticket_id}"
+
+
+def build(context: Context, job: BuildCandidate) -> Candidate:
+    repo, settings, ticket = context.repo, context.settings, context.ticket(job.ticket)
+    git, work, append_only = repo.git, ticket.work, settings.merge.append_only
+    assert work is not None
+    if job.first and base.tip(repo, settings, fresh=True) != job.parent:
+        return Candidate("base_moved")
+    merged = merging.merge(git, work, job.parent, append_only)
+    if merged.conflicts:
+        rivals = merging.rivals(git, work, job.parent, merged.conflicts)
+        return Candidate("conflict", conflicts=tuple(map(storable, merged.conflicts)), rivals=rivals)
+    measured, changes = diffs.measure(git, job.parent, merged.tree, append_only)
+    if not changes:
+        return Candidate("empty")
+
+    hooks = Path(git.out("rev-parse", "--path-format=absolute", "--git-path", "hooks"))
+    sign = git.maybe("config", "--bool", "commit.gpgsign") == "true"
+    side = []
+    if settings.merge.history == "merge":
+        fork = git.out("merge-base", work.base, job.parent)
+        message = commit_message(ticket.title, ticket.summary or ticket.body)
+        tree, parent = (work.tree, fork) if fork == work.base else (merged.tree, job.parent)
+        side = [commits.commit_tree(git, tree, [parent], message, sign=sign)]
+    is_hooked = any(os.access(hooks / name, os.X_OK) for name in _COMMIT_HOOKS)
+    commit = commits.commit_tree(
+        git, merged.tree, [job.parent, *side], landing_message(ticket), sign=sign and not is_hooked
+    )
+    tree = merged.tree
+    if is_hooked:
+        hooked = _run_hooks(context, job, ticket, commit, (str(hooks), "".join(side)))
+        if hooked.work is None:
+            return Candidate("hook_failed", log=hooked.log)
+        commit, tree = hooked.work.head, hooked.work.tree
+        changes = diffs.changes(git, job.parent, commit)
+
+    git.run("update-ref", candidate_ref(ticket.id), commit)
+    if objections := outgoing.inspect(repo, settings, job.parent, commit, allow_large="size" in ticket.waivers):
+        return Candidate("refused", objections=tuple(objections))
+    in_tree = hooks.is_relative_to(repo.root) and not hooks.is_relative_to(repo.common_dir)
+    paths = (storable(change.path) for change in changes)
+    touched = judges.among(paths, settings, str(hooks.relative_to(repo.root)) if in_tree else "")
+    return Candidate("built", commit, tree, measured.patch, judges=touched)
+
+
+def _run_hooks(context: Context, job: BuildCandidate, ticket: Ticket, commit: str, words: tuple[str, str]) -> Result:
+    stand_in = " ".join(f"{name}={value}" for name, value in commits.STAND_IN.items())
+    spec = Spec(
+        version=SPEC_VERSION,
+        key=job.key,
+        role="hooks",
+        ticket=ticket.id,
+        stage="merge",
+        number=1,
+        settings=context.settings,
+        base=job.parent,
+        commit=commit,
+        timeout=context.settings.check_timeout,
+        command=("/bin/sh", "-c", _RECOMMIT, "sh", *words, stand_in),
+    )
+    result = context.executor.run(job.key, lambda: spec)
+    if result.outcome not in ("finished", "failed"):
+        raise Problem(f"The commit hooks could not run. {result.detail}")
+    return result

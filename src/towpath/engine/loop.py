@@ -1,0 +1,112 @@
+"""The engine: event, rules, commit, then perform. It sleeps until a job ends, a command rings, or a timer is due.
+
+Every stored job has a thread that blocks until the job is over. After a crash the stored jobs are simply performed
+again: each can tell whether it has already happened.
+"""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import Protocol
+
+from towpath.engine import handlers, presence
+from towpath.engine.context import Context
+from towpath.git.repo import Repo
+from towpath.model.event import Event, Finished, Started, Tick
+from towpath.model.job import Attempt, BuildCandidate, Job
+from towpath.model.problem import Problem
+from towpath.model.settings import Settings
+from towpath.model.world import Decision, Note, World
+from towpath.rules.decide import decide
+from towpath.store.store import Store
+from towpath.system.awake import kept_awake
+from towpath.system.bell import Bell
+from towpath.system.files import free_bytes
+from towpath.workers import scratch
+from towpath.workers.local import LocalExecutor
+
+# Timeouts stand still while the machine sleeps, but a usage limit ends by the wall clock.
+_LONGEST_SLEEP = 60.0
+
+
+class Watcher(Protocol):
+    def see(self, world: World, settings: Settings, notes: list[Note]) -> None: ...
+
+
+class Engine:
+    def __init__(self, repo: Repo, store: Store, read_settings: Callable[[], Settings], watcher: Watcher) -> None:
+        self._repo = repo
+        self._store = store
+        self._read_settings = read_settings
+        self._settings = read_settings()
+        self._watcher = watcher
+        self._executor = LocalExecutor(repo)
+        self._inbox: deque[Event] = deque()
+        self._performing: dict[str, Job] = {}
+        self._bell: Bell | None = None
+        self._complaint = ""
+
+    def post(self, event: Event) -> None:
+        """Safe from any thread, and from a signal handler."""
+        self._inbox.append(event)
+        if self._bell:
+            self._bell.ring()
+
+    def run(self, started: Started) -> World:
+        self._since = time.time()
+        with presence.sole_engine(self._repo, self._settings) as bell, kept_awake():
+            self._bell = bell
+            self._inbox.appendleft(started)
+            self._executor.warm_up()
+            try:
+                world = self._loop(bell)
+                scratch.discard_idle(self._repo, self._settings)
+                return world
+            finally:
+                self._bell = None
+                self._executor.close()
+
+    def _loop(self, bell: Bell) -> World:
+        seen = self._store.last_note()
+        while True:
+            complaints = self._refresh_settings()
+            decision = self._decide([self._inbox.popleft() for _ in range(len(self._inbox))])
+            self._perform(decision.world)
+            news = self._store.history(after=seen)
+            seen = news[-1][0] if news else seen
+            self._watcher.see(decision.world, self._settings, [*complaints, *(note for _, note in news)])
+            if not decision.busy and self._store.world() is decision.world:
+                return decision.world
+            if decision.busy:
+                due = decision.wake_at
+                bell.wait(None if due is None else min(max(0.0, due - time.time()), _LONGEST_SLEEP))
+
+    def _decide(self, events: list[Event]) -> Decision:
+        tick = Tick(free_disk=free_bytes(self._repo.home))
+        return self._store.change(lambda world: decide(world, self._settings, [*events, tick], time.time()))
+
+    def _perform(self, world: World) -> None:
+        context = Context(self._repo, self._settings, world, self._executor)
+        for key, job in world.jobs.items():
+            earlier = self._performing.get(key)
+            if job.stop and not (earlier and earlier.stop) and isinstance(job, Attempt | BuildCandidate):
+                self._executor.stop(key)
+            if earlier is None:
+                threading.Thread(target=self._see_through, args=(context, job), name=key, daemon=True).start()
+        self._performing = world.jobs
+
+    def _see_through(self, context: Context, job: Job) -> None:
+        self.post(Finished(job.key, handlers.perform(context, job)))
+
+    def _refresh_settings(self) -> list[Note]:
+        """An edit to towpath.toml holds from the next event on. A broken one changes nothing."""
+        try:
+            settings = self._read_settings()
+        except Problem as problem:
+            is_news, self._complaint = problem.cause != self._complaint, problem.cause
+            return [Note(time.time(), "warning", f"{problem.cause} The earlier settings still hold.")] * is_news
+        if settings is not self._settings:
+            self._settings = settings
+            presence.announce(self._repo, settings, self._since)
+        return []

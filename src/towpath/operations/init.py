@@ -1,0 +1,94 @@
+"""Writes a short towpath.toml from what it finds. It starts no agent and runs none of the project's commands."""
+
+import shutil
+
+import tomlkit
+
+from towpath.agents.catalog import CHEAP_MODELS, VENDORS
+from towpath.model.problem import Problem
+from towpath.model.record import Record
+from towpath.model.settings import DEFAULT_STAGES, SETTINGS_FILE
+from towpath.operations import outlook, settings_file, toolchain
+from towpath.operations.project import Project
+from towpath.system.files import write_atomically
+
+
+class Initialised(Record, frozen=True, omit_defaults=False):
+    path: str
+    written: bool
+    base: str
+    agents: list[str]
+    stages: list[str]
+    check: str
+    permissions: list[str]
+    pushes: list[str]
+    warnings: list[str]
+
+
+def init(project: Project, *, force: bool = False) -> Initialised:
+    repo = project.repo
+    if repo.root == repo.common_dir:
+        raise Problem(
+            "This repository is bare, so there is no checkout to set up.", "Run this in one of its worktrees."
+        )
+    path = repo.root / SETTINGS_FILE
+    written = force or not path.exists()
+    if written:
+        if path.exists():
+            repo.state.mkdir(exist_ok=True)
+            shutil.copy2(path, repo.state / f"{SETTINGS_FILE}.old")
+        write_atomically(path, _document(project).encode())
+    settings = settings_file.load(repo)
+    warnings = []
+    if not settings.agents:
+        warnings.append(
+            "Neither claude nor codex is on PATH. Install one and run `towpath init --force`, "
+            "or describe your own agent in the file."
+        )
+    elif "arm" not in settings.stages:
+        warnings.append(
+            "The arm stage is left out, since it needs an agent of a second vendor. Without it, only models of the "
+            "builder's own vendor review the work, and they tend to miss the same secrets and faults that it does."
+        )
+    if repo.git.resolve(settings.base_ref) is None and settings.land == "local":
+        warnings.append(f"The branch {settings.base} has no commit yet. Commit something before the first run.")
+    return Initialised(
+        str(path),
+        written,
+        settings.base,
+        list(settings.agents),
+        list(settings.stages),
+        outlook.check_line(settings),
+        outlook.permissions(settings),
+        outlook.pushes(project, settings),
+        warnings,
+    )
+
+
+def _document(project: Project) -> str:
+    repo = project.repo
+    base = repo.default_base(repo.default_remote())
+    if not base:
+        raise Problem(
+            "HEAD is detached, so the base branch is not known.", "Switch to the branch that tickets should land on."
+        )
+    installed = [kind for kind in VENDORS if shutil.which(kind)]
+    found = toolchain.detect(repo)
+    document = tomlkit.document()
+    document.add(tomlkit.comment("Towpath's settings. `towpath run --dry-run` shows what they mean."))
+    document["base"] = base
+    document["land"] = tomlkit.item("local").comment('or "push", to land on the remote')
+    if len(installed) < 2:
+        stages = tomlkit.item([name for name in DEFAULT_STAGES if name != "arm"])
+        document["stages"] = stages.comment("arm needs an agent of a second vendor")
+    document.update(found)
+    if "check" not in found:
+        document.add(tomlkit.comment('check = "make test"  # nothing lands unless this passes'))
+    if not installed:
+        return tomlkit.dumps(document) + '\n# [agents.mine]\n# kind = "command"\n# command = "my-agent"\n'
+    builder = installed[0]
+    document["agents"] = {kind: {"kind": kind} for kind in installed}
+    cheap = {"model": CHEAP_MODELS[builder]} if builder in CHEAP_MODELS else {}
+    arm = {"arm": {"agent": installed[1]}} if len(installed) > 1 else {}
+    document["stage"] = {"brief": {"agent": builder, **cheap}, "build": {"agent": builder}, **arm}
+    return tomlkit.dumps(document)

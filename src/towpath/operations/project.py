@@ -1,0 +1,77 @@
+"""A repository with its settings and its state: what most operations start from."""
+
+import os
+import time
+from functools import cached_property
+from pathlib import Path
+
+from towpath.engine import presence
+from towpath.git.repo import Repo
+from towpath.model.event import Event
+from towpath.model.problem import Problem
+from towpath.model.settings import Settings
+from towpath.model.ticket import Ticket
+from towpath.model.world import Decision, World
+from towpath.rules.decide import decide
+from towpath.rules.turn import ticket_named
+from towpath.store.store import Store
+from towpath.workers.folder import AttemptFolder
+
+
+class Project:
+    def __init__(self, folder: Path | None = None) -> None:
+        self.repo = Repo.find(folder)
+
+    @cached_property
+    def engine(self) -> presence.Holder | None:
+        return presence.holder(self.repo)
+
+    @cached_property
+    def settings(self) -> Settings:
+        """Those that the running engine uses, else the file's."""
+        if self.engine:
+            return self.engine.settings
+        from towpath.operations import settings_file
+
+        return settings_file.load(self.repo)
+
+    @cached_property
+    def store(self) -> Store:
+        """For reading: it leaves a repository that has no state untouched."""
+        return Store(self.repo.state, create=False)
+
+    @property
+    def world(self) -> World:
+        return self.store.world()
+
+    def ticket(self, name: str) -> Ticket:
+        world = self.world
+        return ticket_named(name, world.tickets, world.closed)
+
+    def submit(self, *events: Event) -> Decision:
+        """Apply a request and wake the engine. Without one, attempts that must stop are told so from here."""
+        settings = self.settings
+        self.store = Store(self.repo.state)
+        decision = self.store.change(lambda world: decide(world, settings, events, time.time()))
+        if not presence.wake(self.repo):
+            for job in decision.world.jobs.values():
+                if job.stop:
+                    AttemptFolder(self.repo.state, job.key).ask_to_stop()
+        return decision
+
+    def refuse_inside_attempt(self, verb: str) -> None:
+        """A person's decisions are not an agent's to make. The project's own tests may drive other repositories."""
+        if not (self.repo.state / "id").is_symlink():
+            return
+        import psutil
+
+        own = psutil.Process()
+        places = [os.environ.get("TOWPATH_CHECKOUT", "")]
+        for ancestor in own.parents():  # the variable is easily unset
+            try:
+                places.append(ancestor.environ().get("TOWPATH_CHECKOUT", ""))
+            except psutil.Error:
+                continue
+        is_marked = "TOWPATH_TICKET" in os.environ and "TOWPATH_CHECKOUT" not in os.environ
+        if is_marked or any(Path(place).parent.parent.name == self.repo.home.name for place in places if place):
+            raise Problem(f"Only a person can {verb}, and this is running inside one of Towpath's attempts.")

@@ -1,0 +1,173 @@
+"""Starting and steering the engine."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from typing import Literal
+
+from towpath.agents import catalog
+from towpath.engine import presence
+from towpath.engine.loop import Engine, Watcher
+from towpath.git import base
+from towpath.model.event import Started, Steer
+from towpath.model.problem import Problem
+from towpath.model.record import Record, replace
+from towpath.model.settings import Settings
+from towpath.model.usage import Usage
+from towpath.operations import settings_file, status
+from towpath.operations.project import Project
+from towpath.prompts import compose
+from towpath.store.store import Store
+from towpath.system import locks
+from towpath.system.files import read_end
+from towpath.workers.folder import AttemptFolder
+
+_OLDEST_GIT = (2, 39)
+
+
+class Summary(Record, frozen=True, omit_defaults=False):
+    ok: bool
+    seconds: float
+    landed: list[status.Row]
+    open: list[status.Row]
+    kept: list[str]
+    alerts: list[str]
+    usage: status.Spent
+
+
+class Detached(Record, frozen=True):
+    pid: int
+    log: str
+
+
+def runnable_settings(project: Project, slots: int | None = None) -> Settings:
+    """The settings, once all that a night's run would trip over has been ruled out."""
+    repo = project.repo
+    settings = settings_file.load(repo)
+    if not settings.agents:
+        has_file = settings_file.locate(repo).exists()
+        hint = 'Add one to towpath.toml:  [agents.claude]  kind = "claude"' if has_file else "Start with:  towpath init"
+        raise Problem("No agent is set for this repository.", hint)
+    if not settings.base:
+        raise Problem("HEAD is detached, so the base branch is not known.", "Set `base` in towpath.toml.")
+    for name, stage in settings.stage.items():
+        compose.task_of(repo.root, settings, name)
+        agent = settings.agents.get(stage.agent)
+        if agent and agent.kind != "command" and not agent.command:
+            program = catalog.program_name(agent)
+            if not shutil.which(program, path=agent.env.get("PATH")):
+                raise Problem(
+                    f"{name} uses the agent {stage.agent}, and `{program}` is not on PATH.",
+                    f"Install it, or give its path in agents.{stage.agent}.command.",
+                )
+    return replace(settings, slots=slots or settings.slots)
+
+
+def _check_git(project: Project, settings: Settings) -> None:
+    spelled = project.repo.git.out("version").split()[2]
+    if tuple(int(number) for number in spelled.split(".")[:2]) < _OLDEST_GIT:
+        raise Problem(f"git is version {spelled}, and Towpath needs 2.39 or newer.", "Upgrade git.")
+    base.tip(project.repo, settings, fresh=project.repo.git.resolve(settings.base_ref) is None)
+
+
+def _settings_reader(project: Project, slots: int | None) -> Callable[[], Settings]:
+    """Reads the file again only when it has changed. Where tickets land stays as it was when the run began."""
+    path = settings_file.locate(project.repo)
+
+    def stamp() -> int | None:
+        return path.stat().st_mtime_ns if path.exists() else None
+
+    seen, current = stamp(), runnable_settings(project, slots)
+    _check_git(project, current)
+
+    def read() -> Settings:
+        nonlocal seen, current
+        if (now := stamp()) not in (seen, None):
+            seen = now
+            current = replace(
+                runnable_settings(project, slots), base=current.base, land=current.land, remote=current.remote
+            )
+        return current
+
+    return read
+
+
+class Run:
+    def __init__(self, project: Project, watcher: Watcher, slots: int | None = None) -> None:
+        project.refuse_inside_attempt("start the engine")
+        if project.engine:
+            raise presence.already_running(project.engine)
+        read_settings = _settings_reader(project, slots)
+        self.settings = read_settings()
+        self._project = project
+        self._store = Store(project.repo.state)
+        self._engine = Engine(project.repo, self._store, read_settings, watcher)
+
+    def interrupt(self) -> None:
+        self._engine.post(Steer("stop"))
+
+    def to_the_end(self, started: Started) -> Summary:
+        began, first_note = time.time(), self._store.last_note()
+        world = self._engine.run(started)
+        notes = [note for _, note in self._store.history(after=first_note, kinds=["landed", "kept", "ended"])]
+        state = status.describe(world, self.settings, None, lambda _: False, world.shared.run.free_disk)
+        landed = {note.ticket for note in notes if note.kind == "landed"}
+        return Summary(
+            ok=not world.tickets and not state.alerts,
+            seconds=time.time() - began,
+            landed=[row for row in state.tickets if row.state == "landed" and row.id in landed],
+            open=[row for row in state.tickets if row.id in world.tickets],
+            kept=[note.text for note in notes if note.kind == "kept"],
+            alerts=state.alerts,
+            usage=status.Spent.of(sum((note.usage for note in notes if note.usage), Usage())),
+        )
+
+
+def detach(project: Project, arguments: list[str]) -> Detached:
+    """Start `towpath run` in a session of its own, and return once it holds the lock or has finished."""
+    project.refuse_inside_attempt("start the engine")
+    if project.engine:
+        raise presence.already_running(project.engine)
+    _check_git(project, runnable_settings(project))
+    project.repo.state.mkdir(exist_ok=True)
+    log = project.repo.state / "engine.log"
+    with log.open("wb") as output:
+        child = subprocess.Popen(
+            [sys.executable, "-P", "-m", "towpath", "run", *arguments],
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            cwd=project.repo.here,
+            start_new_session=True,
+        )
+    while child.poll() is None and not ((holder := presence.holder(project.repo)) and holder.pid == child.pid):
+        time.sleep(0.02)
+    if child.returncode not in (None, 0, 1):
+        raise Problem(f"The engine did not start: {read_end(log, 2000).strip()}")
+    return Detached(child.pid, str(log))
+
+
+def steer(project: Project, order: Literal["pause", "resume", "drain", "stop"]) -> str:
+    """`stop` returns once everything has stopped. It also stops agents that outlived their engine."""
+    repo = project.repo
+    project.refuse_inside_attempt("steer the engine")
+    folders = [AttemptFolder(repo.state, key) for key in project.world.jobs]
+    live = [folder for folder in folders if folder.is_live()]
+    if project.engine is None and order in ("pause", "resume"):
+        raise Problem(f"No engine is running, so there is none to {order}.", "Start one:  towpath run", kind="refused")
+    if project.engine is None and not (order == "stop" and live):
+        return "No engine is running."
+    if project.engine is None:
+        for folder in live:
+            folder.ask_to_stop()
+        for folder in live:
+            os.close(locks.acquire(folder.lock, shared=True) or 0)
+        return "No engine was running, but its agents were. They are stopped, and their work is kept."
+    text = project.submit(Steer(order)).notes[-1].text
+    if order == "stop":
+        presence.wait_until_gone(repo)
+        return "Stopped. The agents' work is kept; `towpath run` goes on from there."
+    return text

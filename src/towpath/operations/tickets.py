@@ -1,0 +1,57 @@
+"""Adding and editing tickets, and a person's decisions on them."""
+
+from pathlib import Path
+from typing import Literal
+
+from towpath.model.event import Add, Decide, Edit
+from towpath.model.record import Record
+from towpath.model.ticket import Request
+from towpath.operations.project import Project
+
+
+class Added(Record, frozen=True, omit_defaults=False):
+    ids: list[str]
+    added: list[str]
+    edited: list[str]
+    unchanged: list[str]
+
+
+class Decided(Record, frozen=True, omit_defaults=False):
+    id: str
+    message: str
+    engine_running: bool
+
+
+def add(project: Project, requests: list[Request]) -> Added:
+    notes = project.submit(Add(tuple(requests))).notes
+    by_kind = ([note.ticket for note in notes if note.kind == kind] for kind in ("added", "edited", "unchanged"))
+    return Added([note.ticket for note in notes], *by_kind)
+
+
+def add_from(project: Project, paths: list[Path]) -> Added:
+    from towpath.operations import ticket_files
+
+    return add(project, [request for path in paths for request in ticket_files.read(path)])
+
+
+def edit(project: Project, change: Edit) -> Decided:
+    project.refuse_inside_attempt("edit a ticket")
+    note = project.submit(change).notes[-1]
+    return Decided(note.ticket, note.text, project.engine is not None)
+
+
+def decide(
+    project: Project, name: str, verb: Literal["cancel", "retry", "approve", "reject", "answer"], text: str = ""
+) -> Decided:
+    project.refuse_inside_attempt(verb)
+    ticket = project.ticket(name)
+    project.submit(Decide(ticket.id, verb, text))
+    kept = f" Its work is kept on the branch {ticket.branch}." if ticket.starts else ""
+    messages = {
+        "cancel": f"Cancelled {ticket.id}.{kept}",
+        "retry": f"{ticket.id} will be tried again.",
+        "approve": f"Approved {ticket.id}.",
+        "reject": f"{ticket.id} goes back to its builder.",
+        "answer": f"{ticket.id} goes on with your answer.",
+    }
+    return Decided(ticket.id, messages[verb], project.engine is not None)

@@ -1,0 +1,103 @@
+"""Guesses a project's set-up and test commands from its files."""
+
+import json
+import re
+import tomllib
+from pathlib import Path
+
+from towpath.git.repo import Repo
+
+Found = dict[str, str | list[str]]
+
+_NODE_INSTALLS = {
+    "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
+    "yarn.lock": "yarn install --frozen-lockfile",
+    "bun.lock": "bun install --frozen-lockfile",
+    "package-lock.json": "npm ci",
+}
+_BY_FILE = {
+    "Cargo.toml": "cargo test",
+    "go.mod": "go test ./...",
+    "gradlew": "./gradlew test",
+    "pom.xml": "mvn -q test",
+    "mix.exs": "mix test",
+}
+
+
+def detect(repo: Repo) -> Found:
+    root = repo.root
+    found = _node(root) or _python(root)
+    if "check" not in found:
+        found |= next(({"check": command} for name, command in _BY_FILE.items() if (root / name).exists()), Found())
+    if "check" not in found and (target := re.search(r"(?m)^(test|check):", _text(root / "Makefile"))):
+        found["check"] = f"make {target[1]}"
+    if (root / ".gitmodules").exists():
+        found["setup"] = " && ".join(
+            filter(None, ("git submodule update --init --recursive", str(found.get("setup", ""))))
+        )
+        found.pop("setup_inputs", None)
+    present = [name for name in (".env", ".env.local", ".env.test") if (root / name).is_file()]
+    if ignored := [name for name in present if repo.git.maybe("check-ignore", "-q", name) is not None]:
+        found["copy"] = ignored
+    return found
+
+
+def _text(path: Path) -> str:
+    return path.read_text("utf-8-sig", "replace") if path.is_file() else ""
+
+
+def _node(root: Path) -> Found:
+    try:
+        package = json.loads(_text(root / "package.json"))
+        script = str(package["scripts"]["test"])
+    except (ValueError, LookupError, TypeError):
+        return {}
+    lock = next((name for name in _NODE_INSTALLS if (root / name).exists()), None)
+    install = _NODE_INSTALLS[lock] if lock else "npm install"
+    found: Found = (
+        {} if "no test specified" in script else {"check": f"{install.split()[0]} test".replace("bun", "bun run")}
+    )
+    if lock or package.get("dependencies") or package.get("devDependencies"):
+        found |= {"setup": install, "setup_inputs": ["package.json", *filter(None, [lock])]}
+    return found
+
+
+def _python(root: Path) -> Found:
+    tests = [path for pattern in ("test*.py", "test*/**/*.py") for path in root.glob(pattern)]
+    if not tests:
+        return {}
+    config = "".join(_text(root / name) for name in ("pyproject.toml", "setup.cfg", "tox.ini", "requirements-dev.txt"))
+    sources = [_text(path) for path in tests[:50]]
+    is_unittest = "pytest" not in config + "".join(sources) and any("unittest" in source for source in sources)
+    folder = next(
+        (name for name in ("tests", "test") if (root / name).is_dir() and not (root / name / "__init__.py").exists()),
+        "",
+    )
+    runner = f"unittest{f' discover -s {folder}' if folder else ''}" if is_unittest else "pytest -q"
+    for lock, tool, install in (("uv.lock", "uv", "uv sync"), ("poetry.lock", "poetry", "poetry install")):
+        if (root / lock).exists():
+            return {
+                "check": f"{tool} run python -m {runner}",
+                "setup": install,
+                "setup_inputs": ["pyproject.toml", lock],
+            }
+    wanted = [f"-r {path.name}" for path in sorted(root.glob("requirements*.txt"))] + _own_package(root)
+    if not wanted:
+        return {"check": f"python3 -m {runner}"}
+    # An environment for each checkout: the person's own would import their copy of the code, not the ticket's.
+    install = f"python3 -m venv .venv && .venv/bin/pip install -q {' '.join(wanted)}{'' if is_unittest else ' pytest'}"
+    inputs = ["pyproject.toml", "setup.*", "requirements*.txt"]
+    return {"check": f".venv/bin/python -m {runner}", "setup": install, "setup_inputs": inputs}
+
+
+def _own_package(root: Path) -> list[str]:
+    try:
+        project = tomllib.loads(_text(root / "pyproject.toml")).get("project", {})
+    except tomllib.TOMLDecodeError:
+        project = {}
+    if not ((root / "setup.py").exists() or project.get("dependencies") or (project and (root / "src").is_dir())):
+        return []
+    extra = next(
+        (name for name in ("test", "tests", "testing", "dev") if name in project.get("optional-dependencies", {})), ""
+    )
+    return [f"-e '.[{extra}]'" if extra else "-e ."]
