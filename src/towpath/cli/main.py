@@ -17,6 +17,7 @@ SECTIONS = {
     "Run": {"run": "run", "pause": "run", "resume": "run", "stop": "run"},
     "Look": {"status": "status", "show": "show", "logs": "show"},
     "Decide": dict.fromkeys(("approve", "reject", "answer", "retry", "cancel"), "decisions"),
+    "Keep": {name: name for name in ("convergence", "done", "doctor", "clean")},
 }
 _MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
 
