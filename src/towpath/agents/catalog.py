@@ -40,3 +40,12 @@ def describe(agent: Agent) -> str:
     if agent.kind == "command":
         return "runs with your own rights. `git push` from its checkout is blocked."
     return (claude_permissions.describe if agent.kind == "claude" else codex.describe)(agent)
+
+
+def interactive(agent: Agent, session_id: str | None) -> list[str] | None:
+    """The arguments that open the session, or a new one, for a person in the checkout. A command agent has none."""
+    from towpath.agents import claude, codex
+
+    if agent.kind == "command":
+        return None
+    return (claude.interactive if agent.kind == "claude" else codex.interactive)(agent, session_id)

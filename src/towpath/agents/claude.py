@@ -10,6 +10,7 @@ from towpath.agents import claude_permissions, reports
 from towpath.agents.adapter import Account, Call, json_object, number, part, parts, program, usage_from
 from towpath.model.activity import Activity
 from towpath.model.attempt import Trouble, TroubleKind
+from towpath.model.settings import Agent
 from towpath.model.text import one_line
 from towpath.model.ticket import Session
 from towpath.model.usage import Usage
@@ -118,3 +119,9 @@ class Claude:
 
     def conclude(self) -> None:
         pass
+
+
+def interactive(agent: Agent, session_id: str | None) -> list[str]:
+    """A person answers the prompts now, so our permissions stay out, and so do `args`, which may be headless ones."""
+    model = ["--model", agent.model] if agent.model else []
+    return [*program(agent, "claude"), *model, *(["--resume", session_id] if session_id else [])]

@@ -145,6 +145,12 @@ def _reset_time(text: str, now: datetime) -> float | None:
     return (moment + timedelta(minutes=1)).timestamp()
 
 
+def interactive(agent: Agent, session_id: str | None) -> list[str]:
+    """A person answers the prompts now, so our permissions stay out, and so do `args`, which may be headless ones."""
+    model = ["-m", agent.model] if agent.model else []
+    return [*program(agent, "codex"), *(["resume", session_id] if session_id else []), *model]
+
+
 def describe(agent: Agent) -> str:
     if agent.sandbox is False:
         return "runs with your own rights: its sandbox is off. Pushing and forge programs are blocked."
