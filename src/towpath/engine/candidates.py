@@ -1,7 +1,6 @@
 """Builds the exact commit that may land: merged, hooked, signed and through the gate before it is tested."""
 
 import os
-from pathlib import Path
 
 from towpath.engine.context import Context
 from towpath.gate import outgoing
@@ -45,7 +44,7 @@ def build(context: Context, job: BuildCandidate) -> Candidate:
     if not changes:
         return Candidate("empty")
 
-    hooks = Path(git.out("rev-parse", "--path-format=absolute", "--git-path", "hooks"))
+    hooks = repo.hooks_folder()
     sign = git.maybe("config", "--bool", "commit.gpgsign") == "true"
     side = []
     if settings.merge.history == "merge":

@@ -71,6 +71,10 @@ class Repo:
         with locks.holding(self.state / f"{name}.lock") as descriptor:
             yield Git(self.root, lock=descriptor)
 
+    def hooks_folder(self) -> Path:
+        done = self.git.run("rev-parse", "--path-format=absolute", "--git-path", "hooks", hooks=True)
+        return Path(decode(done.stdout).removesuffix("\n"))
+
     def remotes(self) -> list[str]:
         return self.git.out("remote").splitlines()
 
