@@ -1,0 +1,70 @@
+"""`towpath convergence`."""
+
+import sys
+
+import click
+
+from towpath.cli.output import json_option, print_json, say, styled
+from towpath.model.holding import EXIT_STATUS, Convergence, Holding
+from towpath.model.text import count
+from towpath.operations import convergence as operation
+from towpath.operations.project import Project
+
+_HEADINGS = {
+    "uncommitted": ("Uncommitted", "red"),
+    "local_only": ("On no remote", "yellow"),
+    "unknown": ("Could not be read", "magenta"),
+    "published": ("Published", "green"),
+    "integrated": ("Integrated", "green"),
+}
+
+
+@click.command()
+@click.option("--all", "everything", is_flag=True, help="List the safe holdings too.")
+@click.option("--fetch", is_flag=True, help="Ask the remotes what they hold now.")
+@json_option
+def convergence(everything: bool, fetch: bool, as_json: bool) -> None:
+    """Whether any work exists on this disk only.
+
+    Reads every worktree, branch, tag, stash, detached commit, submodule and nested repository, and changes none.
+    Exits 0 if all of it is on a remote, 1 if some is not, and 3 if something could not be read.
+    """
+    result = operation.convergence(Project(), fetch=fetch)
+    if as_json:
+        print_json(result)
+    else:
+        print_verdict(result, everything=everything)
+    sys.exit(EXIT_STATUS[result.verdict])
+
+
+def print_verdict(result: Convergence, *, everything: bool = False) -> None:
+    for disposition, (heading, colour) in _HEADINGS.items():
+        group = [h for h in result.holdings if h.disposition == disposition and (everything or h.at_risk)]
+        if group:
+            say(f"{heading} ({len(group):,})", colour, bold=True)
+            _print_group(group)
+            say()
+    for note in result.notes if everything or result.verdict != "converged" else ():
+        say(note, dim=True)
+    tallies = ", ".join(f"{number:,} {name.replace('_', ' ')}" for name, number in result.tallies.items())
+    at_risk = count(sum(result.tallies.get(name, 0) for name in ("local_only", "uncommitted")), "holding")
+    sentence, colour = {
+        "converged": ("Converged: no work is on this disk only", "green"),
+        "unconverged": (f"Unconverged: {at_risk} with work on this disk only", "red"),
+        "unknown": (f"Unknown: {count(result.tallies.get('unknown', 0), 'holding')} could not be read", "magenta"),
+    }[result.verdict]
+    click.echo(styled(f"{sentence}, {result.as_of}.", colour, bold=True) + styled(f" ({tallies})" if tallies else ""))
+
+
+def _print_group(group: list[Holding]) -> None:
+    """Holdings that one command would save stand together, above that command."""
+    by_remedy: dict[str, list[Holding]] = {}
+    for holding in group:
+        by_remedy.setdefault(holding.remedy, []).append(holding)
+    for remedy, holdings in by_remedy.items():
+        for holding in holdings:
+            within = f" in {holding.within}" if holding.within and holding.within not in holding.identity else ""
+            evidence = "checked out here" if holding.follows and remedy and len(holdings) > 1 else holding.evidence
+            click.echo(f"  {holding.kind} {styled(holding.identity, bold=True)}{styled(f'{within}: {evidence}')}")
+        if remedy:
+            say(f"      {remedy}", "cyan")

@@ -1,0 +1,182 @@
+"""What one checkout holds that its HEAD does not, read without taking a lock or trusting a setting."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from towpath.git import commits, diffs, snapshots
+from towpath.git.runner import Git, GitFailed, decode
+from towpath.git.staging import LeaveOut
+from towpath.holdings.repository import OFFLINE, names_in, rows
+from towpath.model.holding import Files, Place
+from towpath.rules import globs, reclaiming
+
+_OPERATIONS = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "sequencer": "cherry-pick",
+    "BISECT_LOG": "bisection",
+}
+# Submodules are read on their own, since their settings can hide their files from this command.
+_STATUS = ("status", "--porcelain=v2", "-z", "-uall", "--no-renames", "--ignore-submodules=dirty", "--ignored=matching")
+_CACHE_DEPTH = 2  # reaches node_modules/@scope/name and .venv/src/name
+_MOST_DATED = 200
+
+
+def git_in(place: Place) -> Git:
+    """Git must find the repository by itself, or it would not check who owns it."""
+    env = {**OFFLINE, "GIT_WORK_TREE": place.path, "GIT_CEILING_DIRECTORIES": os.path.dirname(place.path)}
+    if place.is_main and not os.path.lexists(f"{place.path}/.git"):
+        env["GIT_DIR"] = place.git_dir
+    return Git(Path(place.path), env)
+
+
+def read(place: Place, leave_out: LeaveOut, folders: Sequence[str] = (), *, alone: bool = True) -> Files:
+    """`folders` are tracked ones, to be searched for repositories. `alone`: no other checkout is being read."""
+    if place.problem:
+        return Files()
+    try:
+        return _read(place, leave_out, folders, alone)
+    except GitFailed as error:
+        return Files(problem=error.cause)
+    except OSError as error:
+        return Files(problem=f"{error.strerror}: {error.filename}")
+
+
+def _read(place: Place, leave_out: LeaveOut, folders: Sequence[str], alone: bool) -> Files:
+    git, top, marks = git_in(place), place.path, names_in(place.git_dir)
+    hidden, links = _unusual_entries(git, place, marks)
+    options = [] if alone else ["-c", "core.preloadIndex=false"]
+    if not os.path.lexists(f"{top}/.GIT"):
+        options += ["-c", "core.ignoreCase=false"]  # on this disk, a new file F is not the tracked f
+    if hidden:
+        with commits.private_index(git) as (scratch, index):
+            shutil.copy2(Path(place.git_dir, "index"), index)
+            snapshots.reveal_hidden(scratch)
+            done = scratch.run(*options, *_STATUS)
+    else:
+        done = git.run(*options, *_STATUS)
+    problems = [row for row in rows(decode(done.stderr)) if re.search("^error|could not open dir|denied$", row)]
+    problems = [row for row in problems if "unable to access" not in row]  # an unread ignore file hides nothing
+
+    staged, modified, untracked, conflicted, ignored, not_work = ([] for _ in range(6))  # type: ignore[var-annotated]
+    repositories = [name for name in (*links, *folders) if os.access(f"{top}/{name}/.git", os.F_OK)]
+    for entry in decode(done.stdout).split("\0")[:-1]:
+        if entry[0] == "!":
+            ignored.append(entry[2:])
+        elif entry[0] == "u":
+            conflicted.append(entry.split(" ", 10)[10])
+        elif entry[0] == "?" and entry.endswith("/"):
+            repositories.append(entry[2:-1])
+            not_work.append(entry[2:-1])
+        elif entry[0] == "?":
+            (not_work if leave_out.patterns and globs.covers(leave_out.patterns, entry[2:]) else untracked).append(
+                entry[2:]
+            )
+        elif entry[0] == "1":
+            path = entry.split(" ", 8)[8]
+            if entry[2] != ".":
+                staged.append(path)
+            if entry[3] != ".":
+                (not_work if _is_as_set_up(git, path, leave_out) else modified).append(path)
+    for name in ignored:
+        if name.endswith("/"):
+            repositories += _repositories_under(top, name[:-1], problems)
+    stranded = [f"{name}/" for name in links if name not in repositories and _has_files(f"{top}/{name}")]
+    return Files(
+        staged=tuple(staged),
+        modified=tuple(modified),
+        untracked=tuple(untracked),
+        conflicted=tuple(conflicted),
+        hidden=tuple(path for path in modified if path in hidden),
+        stranded=tuple(stranded),
+        repositories=tuple(dict.fromkeys(repositories)),
+        not_work=_topmost(not_work, leave_out),
+        operation=next((doing for mark, doing in _OPERATIONS.items() if mark in marks), ""),
+        index_locked="index.lock" in marks,
+        oldest=_oldest(top, [*conflicted, *staged, *modified, *untracked, *stranded]),
+        problem="; ".join(problems[:3]),
+    )
+
+
+def _unusual_entries(git: Git, place: Place, marks: list[str]) -> tuple[set[str], list[str]]:
+    """The paths that git was told not to look at, and the submodules."""
+    if "index" not in marks:
+        return set(), []
+    is_split = any(name.startswith("sharedindex.") for name in marks)
+    if not is_split and place.head and is_plain_index(Path(place.git_dir, "index").read_bytes(), len(place.head) // 2):
+        return set(), []
+    entries = [entry.split("\t", 1) for entry in git.fields("ls-files", "-z", "-v", "--stage")]
+    hidden = {
+        path
+        for head, path in entries
+        if head[0] == "h" or (head[0] in "sS" and os.path.lexists(f"{place.path}/{path}"))
+    }
+    return hidden, list(dict.fromkeys(path for head, path in entries if head[2:8] == "160000"))
+
+
+def is_plain_index(data: bytes, id_size: int) -> bool:
+    """Whether an index surely has no submodule and no hidden entry, which saves a git process for most checkouts.
+
+    Format 2 cannot store skip-worktree. In an entry, the mode is followed by three numbers, the object id, and flags
+    whose top bit is assume-unchanged. Other bytes can look like that by chance, and then git is asked after all.
+    """
+    if data[:8] != b"DIRC\0\0\0\2" or b"\0\0\xe0\0" in data:
+        return False
+    flagged = b".{%d}[\x80-\xff]" % (12 + id_size)
+    modes = (b"\x81(?<=\0\0\x81).", b"\xa0(?<=\0\0\xa0)\0")
+    return not any(re.search(mode + flagged, data, re.DOTALL) for mode in modes)
+
+
+def _is_as_set_up(git: Git, path: str, leave_out: LeaveOut) -> bool:
+    if path not in leave_out.altered:
+        return False
+    exists = (git.folder / path).is_file()
+    return leave_out.altered[path] == (git.out("hash-object", "--", path) if exists else diffs.ABSENT)
+
+
+def _topmost(paths: list[str], leave_out: LeaveOut) -> tuple[str, ...]:
+    """A whole folder in the place of its thousands of files."""
+    folders = [pattern for pattern in leave_out.patterns if pattern.endswith("/") and globs.is_literal(pattern)]
+    return tuple(dict.fromkeys(next((f for f in folders if path.startswith(f)), path) for path in paths))
+
+
+def _repositories_under(top: str, start: str, problems: list[str]) -> Iterator[str]:
+    """A cache may have a hundred thousand folders, so only its first levels are searched."""
+    todo: list[tuple[str, int | None]] = [(start, None)]
+    while todo:
+        folder, levels = todo.pop()
+        if os.access(f"{top}/{folder}/.git", os.F_OK):
+            yield folder
+        elif levels != 0:
+            try:
+                with os.scandir(f"{top}/{folder}") as scan:
+                    entries = {entry.name: entry.is_dir(follow_symlinks=False) for entry in scan}
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except OSError as error:
+                problems.append(f"{error.strerror}: {folder}/")
+                continue
+            if levels is None and (
+                os.path.basename(folder) in reclaiming.CACHES or reclaiming.CACHE_MARKS & {*entries}
+            ):
+                levels = _CACHE_DEPTH
+            todo += [(f"{folder}/{name}", levels and levels - 1) for name, is_dir in entries.items() if is_dir]
+
+
+def _has_files(folder: str) -> bool:
+    return any(names or ".git" in folders for _, folders, names in os.walk(folder))
+
+
+def _oldest(top: str, paths: list[str]) -> float | None:
+    times = []
+    for path in paths[:_MOST_DATED]:
+        with suppress(OSError):
+            times.append(os.lstat(f"{top}/{path}").st_mtime)
+    return min(times, default=None)

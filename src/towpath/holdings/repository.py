@@ -1,0 +1,89 @@
+"""One git folder, opened for reading: the project's own, a submodule's or a nested repository's."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from towpath.git.runner import Git, decode, encode
+
+# Grafts rewrite history as replacement objects do, and a partial clone would fetch whatever it lacks.
+OFFLINE = {"GIT_GRAFT_FILE": "/dev/null/none", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
+
+
+def lines(items: Iterable[str]) -> bytes:
+    return encode("".join(f"{item}\n" for item in items))
+
+
+def rows(output: str) -> list[str]:
+    """Not `splitlines`, which also breaks at characters that a ref's name may hold."""
+    return [row for row in output.split("\n") if row]
+
+
+def read_small(path: str | Path) -> str:
+    try:
+        with open(path, "rb") as file:
+            return decode(file.read(1 << 20)).rstrip("\r\n")
+    except OSError:
+        return ""
+
+
+def names_in(folder: str | Path) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+class Repository:
+    """`top` is its main checkout, if it has one."""
+
+    def __init__(self, common_dir: Path, top: Path | None) -> None:
+        self.common_dir = common_dir
+        self.top = top
+        # The work tree is named because a submodule's `core.worktree` may lead nowhere, which git finds fatal.
+        folder = top if top and top.is_dir() else common_dir
+        self.online = Git(folder).using(GIT_DIR=str(common_dir), GIT_WORK_TREE=str(folder))
+        self.git = self.online.using(**OFFLINE)
+        self.broken_refs: list[str] = []
+
+    @cached_property
+    def config(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for entry in self.git.fields("config", "-z", "--list"):
+            key, _, value = entry.partition("\n")
+            found.setdefault(key, []).append(value)
+        return found
+
+    def setting(self, key: str) -> str:
+        return self.config.get(key, [""])[-1]
+
+    @cached_property
+    def refs(self) -> dict[str, str]:
+        """Ref to object id. A symbolic ref gives the name of its target instead."""
+        done = self.git.run("for-each-ref", "--format=%(refname) %(objectname) %(symref)")
+        self.broken_refs = re.findall(r"ignoring (?:broken ref|ref with broken name) (.+)", decode(done.stderr))
+        listed = (row.split(" ") for row in rows(decode(done.stdout)))
+        return {name: symref or target for name, target, symref in listed}
+
+    def resolve_all(self, names: Iterable[str]) -> dict[str, str]:
+        """The ids of those names that lead to a readable object."""
+        asked = list(dict.fromkeys(names))
+        answers = (
+            rows(self.git.out("cat-file", "--batch-check=%(objectname) %(objecttype)", "--buffer", stdin=lines(asked)))
+            if asked
+            else []
+        )
+        pairs = zip(asked, (answer.rsplit(" ", 1) for answer in answers), strict=True)
+        return {name: found for name, (found, kind) in pairs if kind in ("commit", "tree", "blob", "tag")}
+
+    @contextmanager
+    def spare_objects(self) -> Iterator[dict[str, str]]:
+        """Variables under which new objects go to a temporary folder, so that reading leaves nothing behind."""
+        with tempfile.TemporaryDirectory(prefix="towpath-objects-") as folder:
+            Path(folder, "info").mkdir()
+            Path(folder, "info/alternates").write_bytes(bytes(self.common_dir / "objects") + b"\n")
+            yield {"GIT_OBJECT_DIRECTORY": folder}

@@ -1,0 +1,101 @@
+"""The verdict on whether any work exists on this disk only."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from towpath.git.staging import LeaveOut
+from towpath.holdings.survey import Scope, Survey
+from towpath.model.holding import Convergence, Holding, Place, Root
+from towpath.model.problem import Problem
+from towpath.model.record import replace
+from towpath.model.settings import SETTINGS_FILE, Settings
+from towpath.model.ticket import Ticket, checkpoint_ref
+from towpath.operations.project import Project
+from towpath.rules import remedies
+from towpath.rules.convergence import shown
+
+
+class Own:
+    """What Towpath knows of a repository. Nothing here needs `init`, fails on bad settings, or creates state."""
+
+    def __init__(self, project: Project) -> None:
+        repo = self.repo = project.repo
+        self.home = repo.home if (repo.state / "id").is_symlink() else None
+        self.settings = Settings()
+        self.tickets: dict[str, Ticket] = {}
+        self.problem = ""  # why the tickets could not be read
+        try:
+            if (repo.root / SETTINGS_FILE).exists():
+                self.settings = project.settings
+        except (Problem, OSError):
+            pass
+        try:
+            if repo.state.exists():
+                self.tickets = {**project.world.closed, **project.world.tickets}
+        except (Problem, OSError) as error:
+            self.problem = str(error)
+        self._by_path = {ticket.worktree: ticket.id for ticket in self.tickets.values() if ticket.worktree}
+
+    def is_scratch(self, place: Place) -> bool:
+        return self.home is not None and Path(place.path).parent == self.home / "scratch"
+
+    def ticket_at(self, path: str) -> str | None:
+        is_ours = self.home is not None and Path(path).parent == self.home / "tickets"
+        return self._by_path.get(path) or (Path(path).name if is_ours else None)
+
+    def leave_out(self, place: Place) -> LeaveOut:
+        if not self.ticket_at(place.path):
+            return LeaveOut()
+        from towpath.workers.checkout import Checkout
+
+        return Checkout(self.repo, Path(place.path), self.settings).leave_out(allow_large=True)
+
+    def scope(self, *, fetch: bool = False) -> Scope:
+        return Scope(fetch, self.settings.base, lambda place: not self.is_scratch(place), self.leave_out)
+
+
+def convergence(project: Project, *, fetch: bool = False) -> Convergence:
+    own = Own(project)
+    return _verdict(own, own.scope(fetch=fetch))
+
+
+def of_tickets(project: Project, ids: Iterable[str]) -> Convergence:
+    """Offline, on just these tickets' worktrees, branches, checkpoints and landed commits."""
+    own, wanted = Own(project), dict.fromkeys(ids)
+    landed = [ticket for name in wanted if (ticket := own.tickets.get(name)) and ticket.closed == "landed"]
+    bases = {ticket.id: _local_base(ticket, own.settings) for ticket in landed if ticket.landed_as}
+    scope = own.scope()._replace(
+        wants=lambda place: own.ticket_at(place.path) in wanted,
+        refs={ref for name in wanted for ref in (f"refs/heads/towpath/{name}", checkpoint_ref(name))},
+        extra=[Root("landing", name, own.tickets[name].landed_as, base) for name, base in bases.items()],
+    )
+    return _verdict(own, scope)
+
+
+def _local_base(ticket: Ticket, settings: Settings) -> str:
+    """The branch whose push would publish a landed commit. One that a remote's base dropped has none."""
+    ref = ticket.landed_on or settings.base_ref
+    return ref if ref.startswith("refs/heads/") else ""
+
+
+def _verdict(own: Own, scope: Scope) -> Convergence:
+    survey = Survey(own.repo, scope)
+    result = survey.verdict()
+    owners = {shown(reading.place.path): own.ticket_at(reading.place.path) for reading in survey.readings}
+    return replace(result, holdings=[_with_ticket(own, holding, owners) for holding in result.holdings])
+
+
+def _with_ticket(own: Own, holding: Holding, owners: dict[str, str | None]) -> Holding:
+    names = {
+        "worktree": owners.get(holding.identity),
+        "branch": holding.identity.removeprefix("towpath/") if holding.identity.startswith("towpath/") else None,
+        "checkpoint": holding.identity,
+        "landing": holding.identity,
+    }
+    ticket = None if holding.within else own.tickets.get(names.get(holding.kind) or "")
+    if ticket is None:
+        return holding
+    if holding.at_risk and ticket.ask and ticket.ask.kind == "secret":
+        evidence = f"{holding.evidence}; do not push it, as it holds a secret or personal data"
+        holding = replace(holding, evidence=evidence, remedy=remedies.command(("towpath", "show", ticket.id)))
+    return replace(holding, ticket=ticket.id)
