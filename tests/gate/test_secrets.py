@@ -56,6 +56,7 @@ url = "redis://user:pass1234@cache:6379"
 url = f"https://{user}:{password2}@host.org/"
 headers = {"Authorization": "Bearer YOUR_ACCESS_TOKEN_HERE_1"}
 if text.startswith("-----BEGIN RSA PRIVATE KEY-----"):
+names = ["CMBufferQueueTriggerToken", "sfntCMapEncoding"]
 commit = "9fceb02d0ae598e95dc970b74767f19372d61af8"
 """
 
@@ -85,6 +86,11 @@ def test_a_password_that_a_person_chose_counts_in_code_and_not_in_tests():
 def test_placeholders_and_references_pass(either_scanner):
     assert [HARMLESS.split("\n")[hit.line - 1] for hit in scanner.scan("src/app.py", HARMLESS)] == []
     assert outgoing.redact("Tests passed in 3 s.\n") == "Tests passed in 3 s.\n"
+
+
+def test_a_prefix_that_turns_up_in_an_embedded_image_passes():
+    image = fakes.drawn(300) + "/BSA" + fakes.drawn(28) + "+" + fakes.drawn(300)
+    assert scanner.scan("logo.svg", f'<image href="data:image/png;base64,{image}"/>') == []
 
 
 def test_a_lock_files_hashes_pass_and_a_token_in_it_does_not(either_scanner):

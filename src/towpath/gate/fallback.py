@@ -18,14 +18,6 @@ from towpath.rules.secrets import Hit
 
 # Not secrets, or covered by `rules/secrets.py` with fewer false alarms.
 _LEFT_OUT = ("IPPublic", "BasicAuth", "PrivateKey", "AWSKey", "Cloudant", "IbmCloudIam", "IbmCosHmac", "Softlayer")
-_NEWER = {
-    "GitHub Token": r"github_pat_\w{60,}",
-    "Anthropic Key": r"sk-ant-[\w-]{40,}",
-    "OpenAI Token": r"sk-(?:proj|svcacct|admin)-[\w-]{40,}",
-    "Google API Key": r"AIza[\w-]{35}",
-    "NPM tokens": r"npm_[A-Za-z0-9]{36}",
-    "Hugging Face Token": r"hf_[A-Za-z]{34}",
-}
 _ENCODED = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{32,}+={0,2}")
 _REST = re.compile(r"[\w-]*")
 
@@ -34,7 +26,7 @@ class Fallback:
     name = f"detect-secrets {VERSION}"
 
     def __init__(self) -> None:
-        self._patterns = [(what, re.compile(pattern)) for what, pattern in _NEWER.items()]
+        self._patterns = list(secrets.PREFIXED.items())  # to find them inside base64 too
         plugins: dict[str, Any] = get_mapping_from_secret_type_to_class()
         for what, plugin in sorted(plugins.items()):
             if issubclass(plugin, RegexBasedDetector) and not plugin.__name__.startswith(_LEFT_OUT):
@@ -48,7 +40,7 @@ class Fallback:
                 rest = _REST.match(text, start + len(value))  # some patterns stop short of the key's end
                 value += rest[0] if rest else ""
                 is_inside_word = text[start - 1 : start].isalnum()
-                if not is_inside_word and secrets.looks_random(value) and not re.search("(?i)x{8}|example", value):
+                if not is_inside_word and secrets.is_drawn(value):
                     yield start, what, value
 
     def scan(self, text: str) -> list[Hit]:

@@ -26,7 +26,7 @@ _NAMED = re.compile(
         | (?:api|access|private|auth|app|account|client|master|signing|encryption|license|service|admin)[_.-]?key )
     (?: [_-]?(?:key|base|value|string|prod|production|live|\d) ){0,2}
     (?: \\?["']\]? )? [ \t]{0,40}
-    (?: (?::[ ]?&?\w{1,12}[ ]?|[ ]string[ ])?= | := | => | : | (?<=["']), | (?P<tag>>) ) [ \t]{0,40}
+    (?: (?::[ ]?&?\w{1,12}[ ]?|[ ]string[ ])?= | := | => | : | (?<=["'])(?P<comma>,) | (?P<tag>>) ) [ \t]{0,40}
     (?: [bru]?\\?(?P<quote>["'`]) (?P<quoted>[^\s"'`\\]{8,400}) \\?(?P=quote)
       | (?P<bare>[^\s"'`\\<>(),;\[\]{}]{8,400}+) (?=[\s;<"']|$) )""",
     re.VERBOSE | re.IGNORECASE,
@@ -37,7 +37,18 @@ _IN_COMMAND = re.compile(
     r"(?=[ic])(?:identified by |curl [^\n]{0,200}?(?:-u|--user) ['\"]?[^\s:]{1,80}:)['\"]?([^\s'\"]{8,200})", re.I
 )
 _IN_HEADER = re.compile(r"(?:Bearer|bearer|Basic|: [Tt]oken) ([\w.~+/=-]{20,2000})")
-_AWS_ID = re.compile(r"A[KS]IA(?<![A-Za-z0-9+/]....)[A-Z0-9]{16}(?![A-Za-z0-9+/])")
+# Common keys that one scanner or the other misses, always or for some draws.
+PREFIXED = {
+    "an AWS access key": re.compile(r"A[KS]IA(?<![A-Za-z0-9+/]....)[A-Z0-9]{16}(?![A-Za-z0-9+/])"),
+    "a GitHub token": re.compile(r"github_pat_\w{60,}"),
+    "an Anthropic key": re.compile(r"sk-ant-[\w-]{40,}"),
+    "an OpenAI key": re.compile(r"sk-(?:proj|svcacct|admin)-[\w-]{40,}"),
+    "a Google API key": re.compile(r"AIza(?<![A-Za-z0-9+/]....)[\w-]{35}(?![\w+/-])"),
+    "an npm token": re.compile(r"npm_[A-Za-z0-9]{36}\b"),
+    "a Hugging Face token": re.compile(r"hf_[A-Za-z]{34}\b"),
+}
+_FIRST_ARGUMENT = re.compile(r"\(\s*[\"'][\w.-]*$")
+_BASE64_RUN = re.compile(r"[A-Za-z0-9+/]{200}")
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:(?!-----).){0,200}?[A-Za-z0-9+/]{60}"
     r"(?:(?!-----).){0,20000}(?:-----END [A-Z0-9 ]{1,40}-----)?",
@@ -75,6 +86,13 @@ def looks_random(value: str) -> bool:
     return value.isascii() and kinds > 1 and in_words < letters * 0.6 and not is_identifier
 
 
+def is_drawn(key: str) -> bool:
+    """Whether what has a vendor's prefix is more than an illustration of one."""
+    return len(set(key)) > 9 and not re.search(
+        r"(?i)(.)\1{7}|example|your.?(?:api|key|token)|placeholder|12345678", key
+    )
+
+
 def _is_key(value: str) -> bool:
     return len(value) >= 16 and not is_placeholder(value) and looks_random(value)
 
@@ -96,6 +114,8 @@ def _named(path: str, text: str, is_sample: bool) -> Iterator[tuple[int, str, st
         value = match["quoted"] or match["bare"]
         if _NOT_SECRET.search(text, max(0, match.start() - 14), match.start()):
             continue
+        if match["comma"] and not _FIRST_ARGUMENT.search(text, max(0, match.start() - 80), match.start()):
+            continue
         may_be_code = bool(match["bare"]) and not (allows_bare or match["tag"])
         if may_be_code and re.search(r"[._]", value):
             continue
@@ -113,9 +133,8 @@ def _found(path: str, text: str) -> Iterator[tuple[int, str, str]]:
             yield match.start(), "a password in a URL", match["value"]
     for match in _PRIVATE_KEY.finditer(text):
         yield match.start(), "a private key", match[0]
-    for match in _AWS_ID.finditer(text):
-        if not is_placeholder(match[0]):
-            yield match.start(), "an AWS access key", match[0]
+    for what, pattern in PREFIXED.items():
+        yield from ((match.start(), what, match[0]) for match in pattern.finditer(text) if is_drawn(match[0]))
     if file_kinds.is_lock_file(path):
         return
     yield from _named(path, text, is_sample)
@@ -137,8 +156,17 @@ def located(text: str, found: list[tuple[int, str, str, str]]) -> list[Hit]:
     return hits
 
 
+def _is_part_of_a_blob(text: str, hit: Hit) -> bool:
+    """In enough base64, such as an embedded image, any short prefix turns up."""
+    if hit.written != hit.value or not re.fullmatch(r"[A-Za-z0-9+/]{1,100}", hit.value):
+        return False
+    places = [match.span() for match in re.finditer(re.escape(hit.value), text)]
+    return bool(places) and all(_BASE64_RUN.search(text, max(0, end - 200), start + 200) for start, end in places)
+
+
 def find(path: str, text: str, by_vendor: list[Hit]) -> list[Hit]:
     """A scanner's hits and those of the rules here, with each secret named once."""
+    by_vendor = [hit for hit in by_vendor if not _is_part_of_a_blob(text, hit)]
     hits = {(hit.line, hit.value): hit for hit in by_vendor}
     on_line: dict[int, list[Hit]] = {}
     for hit in by_vendor:
