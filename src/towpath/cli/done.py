@@ -1,0 +1,75 @@
+"""`towpath done`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from towpath.cli.output import json_option, print_json, say, styled
+from towpath.model.text import listed
+from towpath.operations import done as operation
+from towpath.operations.project import Project
+from towpath.rules import completion
+from towpath.rules.completion import Done
+
+_COLOURS = {"pass": "green", "ok": "green", "fail": "red", "problem": "red", "unknown": "yellow", "warning": "yellow"}
+
+
+@click.command()
+@click.argument("ticket_id", metavar="[ID]", required=False)
+@click.option("--fetch", is_flag=True, help="Ask the remotes first, instead of trusting the last fetch.")
+@click.option(
+    "--only", multiple=True, type=click.Choice(completion.NAMES), metavar="QUESTION", help="Ask just this; repeatable."
+)
+@click.option("--hook", is_flag=True, help="Answer as Claude Code's Stop hook, which is given on standard input.")
+@json_option
+def done(ticket_id: str | None, fetch: bool, only: tuple[str, ...], hook: bool, as_json: bool) -> None:
+    """Whether a ticket, or all the work here, is really finished.
+
+    Exit status: 0 done, 1 not done, 3 could not be measured.
+    """
+
+    def judge(folder: Path | None = None) -> Done:
+        return completion.narrowed(operation.done(Project(folder), ticket_id, fetch=fetch), only or completion.NAMES)
+
+    if hook:
+        from towpath.operations import done_hook
+
+        event = "" if sys.stdin.isatty() else sys.stdin.buffer.read().decode(errors="replace")
+        if reply := done_hook.reply(event, judge):
+            print_json(reply)
+        return
+    result = judge()
+    if as_json:
+        print_json(result)
+    else:
+        _print(result)
+    sys.exit(completion.EXIT_STATUS[result.verdict])
+
+
+def print_answers(rows: list[tuple[str, str, str, str]]) -> None:
+    """Each row is a name, a status, evidence and a remedy. A remedy is shown once, on lines of its own, to paste."""
+    width, shown = max(len(row[0]) for row in rows), set()
+    indent = " " * (width + 11)
+    for name, status, evidence, remedy in rows:
+        text = styled(evidence.replace("\n", f"\n{indent}"), dim=status == "exempt")
+        click.echo(f"{styled(status.ljust(7), _COLOURS.get(status))}  {name:{width}}  {text}")
+        for line in remedy.splitlines():
+            if line not in shown:
+                say(f"{indent}  {line}", "cyan")
+            shown.add(line)
+
+
+def _print(result: Done) -> None:
+    print_answers([(each.name, each.status, each.evidence, each.remedy) for each in result.questions])
+    say()
+    for note in result.notes:
+        say(note, dim=True)
+    subject = result.ticket or "The work here"
+    if result.verdict == "done":
+        say(f"{subject} is done, {result.as_of}.", "green", bold=True)
+    elif result.verdict == "not_done":
+        failed = listed([question.name for question in result.questions if question.status == "fail"], 10)
+        say(f"{subject} is not done: {failed}.", "red", bold=True)
+    else:
+        say(f"{subject} may not be done: not all could be read.", "yellow", bold=True)

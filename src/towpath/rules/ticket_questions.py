@@ -1,0 +1,123 @@
+"""The questions of `done` that are put to one ticket."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from towpath.model.record import Record
+from towpath.model.settings import Settings
+from towpath.model.ticket import Ticket
+from towpath.rules import checks, decisions
+
+Status = Literal["pass", "fail", "unknown", "exempt"]
+
+
+class Answer(NamedTuple):
+    status: Status
+    evidence: str
+    remedy: str = ""
+
+
+class Facts(Record, frozen=True):
+    """What git says of a ticket."""
+
+    base: str = ""
+    has_change: bool = False  # its recorded commit is here, and differs from its base
+    moved_on: bool = False  # its branch has contents that no receipt was given for
+    on_base: str = ""  # the commit of the base that holds its work
+    undone: bool = False  # later commits of the base put all its files back
+    problem: str = ""  # why git could not say
+
+
+def _way_on(ticket: Ticket) -> str:
+    if ticket.closed:
+        return f"towpath {'retry' if ticket.closed == 'cancelled' else 'show'} {ticket.id}"
+    return next(iter(decisions.next_commands(ticket)), "towpath run")
+
+
+def _unread(facts: Facts) -> Answer:
+    return Answer("unknown", facts.problem, "towpath doctor")
+
+
+def implemented(ticket: Ticket, facts: Facts, _: Settings) -> Answer:
+    if facts.problem:
+        return _unread(facts)
+    if ticket.closed == "cancelled":
+        return Answer("fail", "It was cancelled.", _way_on(ticket))
+    if facts.on_base:
+        return Answer("pass", f"Its change is {facts.on_base[:10]}.")
+    if not (ticket.work and facts.has_change):
+        return Answer("fail", "Git has no finished change for it.", _way_on(ticket))
+    if "build" not in ticket.receipts:
+        return Answer("fail", f"{ticket.work.head[:10]} is a draft: its build has not finished.", _way_on(ticket))
+    only = ", of comments only" if ticket.work.comments_only else ""
+    return Answer("pass", f"Its change is {ticket.work.head[:10]}{only}.")
+
+
+def _by_receipts(ticket: Ticket, facts: Facts, stages: list[str]) -> Answer:
+    tidy_up, proofs = ticket.receipts.get("simplify"), []
+    for stage in stages:
+        receipt = ticket.receipts.get(stage)
+        if receipt is None or receipt.result != "pass":
+            said = f" {ticket.feedback.summary}" if ticket.feedback and ticket.feedback.stage == stage else ""
+            return Answer("fail", f"{stage} has not passed.{said}", _way_on(ticket))
+        was_tidied = tidy_up is not None and tidy_up.patch == ticket.patch and tidy_up.at >= receipt.at
+        holds = receipt.patch == ticket.patch or (was_tidied and stage not in ("check", "arm"))
+        if facts.moved_on or not holds:
+            return Answer("fail", f"{stage} passed {receipt.commit[:10]}, and the work has changed.", _way_on(ticket))
+        proofs.append(f"{stage} passed {receipt.commit[:10]}{f', by {receipt.by}' * (receipt.by != 'engine')}.")
+    return _unread(facts) if facts.problem and not ticket.closed else Answer("pass", " ".join(proofs))
+
+
+def tested(ticket: Ticket, facts: Facts, settings: Settings) -> Answer:
+    full, receipt = checks.command_for(settings, quick=False), ticket.receipts.get("check")
+    if full is None and not (receipt and receipt.result == "pass"):
+        return Answer("exempt", "No `check` is set, so nothing was tested.")
+    answer = _by_receipts(ticket, facts, ["check"])
+    landing = ticket.receipts.get("merge")
+    was_full = full == checks.command_for(settings, quick=True) or (receipt and landing and receipt.at == landing.at)
+    if answer.status == "pass" and not was_full:
+        return Answer("fail", "Only `check_quick` has passed; `check` runs just before landing.", _way_on(ticket))
+    return answer
+
+
+def reviewed(ticket: Ticket, facts: Facts, settings: Settings) -> Answer:
+    stages = [name for name, stage in settings.stage.items() if stage.kind == "review" and name != "arm"]
+    return _by_receipts(ticket, facts, stages) if stages else Answer("exempt", "No review is among the `stages`.")
+
+
+def armed(ticket: Ticket, facts: Facts, settings: Settings) -> Answer:
+    if "arm" not in settings.stages:
+        return Answer("exempt", "arm is not among the `stages`, so no second vendor looked.")
+    return _by_receipts(ticket, facts, ["arm"])
+
+
+def integrated(ticket: Ticket, facts: Facts, _: Settings) -> Answer:
+    if facts.problem:
+        return _unread(facts)
+    if facts.undone:
+        text = f"It reached {facts.base} as {facts.on_base[:10]}, and was undone there."
+        return Answer("fail", text, f"git log {facts.on_base[:10]}..{facts.base}")
+    if facts.on_base:
+        return Answer("pass", f"On {facts.base} as {facts.on_base[:10]}.")
+    remedy = "towpath reconcile" if ticket.closed == "landed" else _way_on(ticket)
+    return Answer("fail", f"Its work is not on {facts.base}.", remedy)
+
+
+def tracker_agrees(ticket: Ticket, facts: Facts, _: Settings) -> Answer:
+    if facts.problem:
+        return _unread(facts)
+    state, where = ticket.closed or "open", "on" if facts.on_base else "not on"
+    if (state == "landed") == bool(facts.on_base):
+        return Answer("pass", f"It is {state}, and its work is {where} {facts.base}.")
+    remedy = _way_on(ticket) if state == "cancelled" else "towpath reconcile"
+    return Answer("fail", f"It is recorded as {state}, but its work is {where} {facts.base}.", remedy)
+
+
+QUESTIONS: dict[str, Callable[[Ticket, Facts, Settings], Answer]] = {
+    "implemented": implemented,
+    "tested": tested,
+    "reviewed": reviewed,
+    "armed": armed,
+    "integrated": integrated,
+    "tracker-agrees": tracker_agrees,
+}
