@@ -1,0 +1,36 @@
+"""What `doctor` reports, and where it draws its lines. A problem risks work or would stop a run; a warning does not."""
+
+from typing import Literal
+
+from towpath.model.record import Record
+
+Status = Literal["ok", "warning", "problem", "unknown"]
+Verdict = Literal["healthy", "unhealthy", "unknown"]
+EXIT_STATUS: dict[Verdict, int] = {"healthy": 0, "unhealthy": 1, "unknown": 3}
+
+OLDEST_GIT = (2, 39)
+STALE_FETCH = 7 * 86400.0
+_PILE_WORKTREES = 10
+_PILE_BYTES = 10_000_000_000
+
+
+class Finding(Record, frozen=True, omit_defaults=False):
+    name: str
+    status: Status
+    evidence: str
+    remedy: str = ""
+
+
+class Health(Record, frozen=True, omit_defaults=False):
+    verdict: Verdict
+    findings: list[Finding]
+
+
+def is_pile(idle_worktrees: int, size: int) -> bool:
+    """Idle ones are those that no open ticket and no check needs."""
+    return idle_worktrees >= _PILE_WORKTREES or (idle_worktrees > 0 and size >= _PILE_BYTES)
+
+
+def conclude(findings: list[Finding]) -> Health:
+    statuses = {finding.status for finding in findings}
+    return Health("unhealthy" if "problem" in statuses else "unknown" if "unknown" in statuses else "healthy", findings)
