@@ -1,5 +1,6 @@
 """What every agent program looks like to the supervisor. An adapter lives for one start of the program."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,6 +28,20 @@ class Call:
     def writes(self) -> bool:
         return self.role == "write"
 
+    @property
+    def table(self) -> str:
+        """Where this agent is set in towpath.toml."""
+        return f"agents.{self.name}"
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return {**os.environ, **self.agent.env}
+
+    @property
+    def git_dir(self) -> Path | None:
+        """The repository's common git directory, under which attempts keep their folders."""
+        return next((path for path in self.folder.parents if (path / "HEAD").is_file()), None)
+
 
 @dataclass
 class Account:
@@ -39,7 +54,7 @@ class Account:
     hopeless: bool = False  # the program would go on retrying, to no end
     completed: bool = False
     error: str = ""
-    cut_short: list[str] = field(default_factory=list)  # commands that the program killed when its turn ended
+    cut_short: list[str] = field(default_factory=list)  # commands that the program killed before they had ended
 
 
 class Adapter(Protocol):

@@ -35,11 +35,11 @@ def program_name(agent: Agent) -> str:
 
 def describe(agent: Agent) -> str:
     """What the agent may do, to follow its name in a sentence."""
-    from towpath.agents import claude_permissions, codex
+    from towpath.agents import claude_permissions, codex_permissions
 
     if agent.kind == "command":
         return "runs with your own rights. `git push` from its checkout is blocked."
-    return (claude_permissions.describe if agent.kind == "claude" else codex.describe)(agent)
+    return (claude_permissions.describe if agent.kind == "claude" else codex_permissions.describe)(agent)
 
 
 def interactive(agent: Agent, session_id: str | None) -> list[str] | None:

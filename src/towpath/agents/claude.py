@@ -4,9 +4,10 @@ import json
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
-from towpath.agents import claude_permissions, reports
+from towpath.agents import claude_permissions, claude_placeholders, reports, shell
 from towpath.agents.adapter import Account, Call, json_object, number, part, parts, program, usage_from
 from towpath.model.activity import Activity
 from towpath.model.attempt import Trouble, TroubleKind
@@ -36,6 +37,7 @@ class Claude:
         self._tools: dict[str, tuple[str, str]] = {}
         self._error_class = ""
         self._resets_at: float | None = None
+        self._checkout: Path | None = None
 
     def launch(self) -> tuple[list[str], dict[str, str]]:
         call = self.call
@@ -47,7 +49,7 @@ class Claude:
             argv += ["--json-schema", json.dumps(schema)]
         # Worktrees share one memory folder, and a background task would keep a paid session waiting.
         env = {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1", "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1"}
-        return [*argv, *call.agent.args], env
+        return [*argv, *call.agent.args], env | claude_permissions.variables(call)
 
     def hear(self, line: str, *, stderr: bool) -> Iterator[Activity]:
         event = None if stderr else json_object(line)
@@ -60,30 +62,44 @@ class Claude:
             yield from self._assistant(event)
         elif event.get("type") == "user":
             for block in parts(part(event, "message").get("content")):
-                if self._tools.pop(str(block.get("tool_use_id")), None):
-                    content = block.get("content")
-                    texts = [content] if isinstance(content, str) else [str(p.get("text", "")) for p in parts(content)]
-                    yield Activity("answered", "\n".join(texts))
+                if asked := self._tools.pop(str(block.get("tool_use_id")), None):
+                    yield self._answer(block, *asked)
         elif event.get("type") == "rate_limit_event" and part(event, "rate_limit_info").get("status") == "rejected":
             self._resets_at = number(part(event, "rate_limit_info").get("resetsAt"))
         elif event.get("type") == "result":
             self._result(event)
 
+    def _answer(self, block: dict[str, Any], tool: str, subject: str) -> Activity:
+        content = block.get("content")
+        text = content if isinstance(content, str) else "\n".join(str(p.get("text", "")) for p in parts(content))
+        if tool == "Bash":
+            was_hindered = block.get("is_error") or "<sandbox_violations>" in text
+            if was_hindered and (way := claude_permissions.way_past(self.call, text)):
+                return Activity("refused", f"{tool}: {subject}", way)
+            if claude_permissions.is_sandboxed(self.call.agent) and shell.dies_with_sandbox(subject):
+                self.account.cut_short.append(subject)
+        return Activity("answered", text)
+
     def _system(self, event: dict[str, Any]) -> Iterator[Activity]:
         if event.get("subtype") == "init" and isinstance(event.get("session_id"), str):
             self.account.session = Session(self.call.name, event["session_id"])
+            self._checkout = self._checkout or (Path(event["cwd"]) if isinstance(event.get("cwd"), str) else None)
         elif event.get("subtype") == "permission_denied":
             tool, subject = self._tools.pop(str(event.get("tool_use_id")), (str(event.get("tool_name")), ""))
             yield Activity("refused", f"{tool}: {subject}", claude_permissions.way_to_allow(self.call, tool, subject))
         elif event.get("subtype") == "api_retry":
-            yield Activity("warning", f"The API answered {event.get('error_status')} ({event.get('error')}); retrying.")
-            if event.get("error") == "authentication_failed":  # it would retry for three minutes
-                self.account.trouble = Trouble("bad_login", "The API refused its credentials.")
-                self.account.hopeless = True
+            answer = one_line(f"The API answered {event.get('error_status')} ({event.get('error')})")
+            yield Activity("warning", f"{answer}; retrying.")
+            # The trouble stands until the service answers, so a turn that times out meanwhile is not the work's fault.
+            if kind := _TROUBLES.get(str(event.get("error"))):
+                self.account.trouble = Trouble(kind, f"{answer}.")
+                self.account.hopeless |= kind == "bad_login"  # it would retry for three minutes
 
     def _assistant(self, event: dict[str, Any]) -> Iterator[Activity]:
         message = part(event, "message")
         self._error_class = str(event.get("error") or "")
+        if not (self._error_class or self.account.hopeless):
+            self.account.trouble = None
         self._live[str(message.get("id"))] = usage_from(part(message, "usage"), _PER_CALL)
         self.account.usage = sum(self._live.values(), self._settled)
         for block in parts(message.get("content")):
@@ -110,15 +126,24 @@ class Claude:
             )
             account.trouble, account.error = reports.block_in(text), ""
             return
-        account.error = one_line(text or str(event.get("errors") or event.get("subtype")), 500)
+        errors = event.get("errors")
+        listed = "; ".join(map(str, errors)) if isinstance(errors, list) else ""
+        account.error = one_line(text or listed or str(event.get("subtype")), 500)
         if regain := _REGAIN.search(text):
-            moment = datetime.fromisoformat(f"{regain[1]}T{regain[2]}").replace(tzinfo=UTC)
-            account.trouble = Trouble("limited", account.error, moment.timestamp())
+            account.trouble = Trouble("limited", account.error, _moment(regain[1], regain[2]))
         elif kind := _TROUBLES.get(self._error_class):
             account.trouble = Trouble(kind, account.error, self._resets_at if kind == "limited" else None)
 
     def conclude(self) -> None:
-        pass
+        if self._checkout and claude_permissions.is_sandboxed(self.call.agent):
+            claude_placeholders.remove(self._checkout)
+
+
+def _moment(day: str, time: str) -> float | None:
+    try:
+        return datetime.fromisoformat(f"{day}T{time}").replace(tzinfo=UTC).timestamp()
+    except ValueError:
+        return None
 
 
 def interactive(agent: Agent, session_id: str | None) -> list[str]:

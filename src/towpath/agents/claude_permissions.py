@@ -7,17 +7,24 @@ import subprocess
 import sys
 from functools import cache
 
+from towpath.agents import guards, shell
 from towpath.agents.adapter import Call
-from towpath.model.settings import Agent, Command
+from towpath.model.settings import Agent
 
-FORGE_PROGRAMS = ("gh", "glab", "tea", "hub")
 # A fixed list leaves out sub-agents, schedulers and worktree tools, and whatever a later version adds.
 _READ_TOOLS = ("Read", "Grep", "Glob", "Bash")
 _WRITE_TOOLS = ("Edit", "Write", "NotebookEdit")
 _NEVER_TOOLS = ("Task", "Agent")
-_DENIED = ("git push", "git stash", "git worktree", "git update-ref", "towpath", *FORGE_PROGRAMS)
+_DENIED = ("git push", "git stash", "git worktree", "git update-ref", "towpath", *guards.FORGE_PROGRAMS)
 _READING = ("git status", "git diff", "git log", "git show", "git blame", "git grep", "git ls-files")
-_WRITING = ("git add", "git commit", "git mv", "git rm", "git restore", "mkdir", "touch")
+# Claude Code itself holds the file commands among these to the checkout.
+_WRITING = ("git add", "git commit", "git mv", "git rm", "git restore", "mkdir", "touch", "rm", "mv", "cp")
+_LOGINS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "CODEX_API_KEY", "OPENAI_API_KEY")
+_RAILS = {"push": "git push", **{name: name for name in guards.FORGE_PROGRAMS}}
+_SANDBOX_NOTE = (
+    "Git's own folder is read-only to your commands, and your work is committed for you. Use mv, rm and "
+    "`git show HEAD:PATH` in place of git's commands that write. Ignore the empty dot-files that `git status` lists."
+)
 
 
 @cache
@@ -34,72 +41,96 @@ def is_sandboxed(agent: Agent) -> bool:
     return sandbox_works() if agent.sandbox is None else agent.sandbox
 
 
-def programs_of(command: Command) -> list[str]:
-    """The start of each part of a command, by which its variants are known: `pytest`, `npm test`, `uv run pytest`."""
-    starts = []
-    for piece in re.split(r"&&|\|\||[;|\n]", command) if isinstance(command, str) else [" ".join(command)]:
-        words = piece.split()
-        options = (place for place, word in enumerate(words) if place and not re.fullmatch(r"-m|[\w:-]+(?<!-)", word))
-        flags = (place for place, word in enumerate(words) if place and word.startswith("-") and word != "-m")
-        start = " ".join(words[: min((*options, *flags), default=len(words))])
-        if start and not re.search(r"[(),]", start):
-            starts.append(start)
-    return starts
-
-
-def _rules(starts: tuple[str, ...]) -> list[str]:
-    return [f"Bash({start} *)" for start in starts]
+def _rule(start: str) -> str:
+    return "Bash(" + re.sub(r"([\\()])", r"\\\1", start) + " *)"
 
 
 def allowed(call: Call) -> list[str]:
-    project = tuple(start for command in call.project_commands for start in programs_of(command))
-    writing = ["Edit(./**)", *_rules(_WRITING + project)] if call.writes else []
-    return [*_rules(_READING), *writing, *call.agent.allow]
+    editing = ["Edit(./**)"] if call.writes else []
+    if is_sandboxed(call.agent):
+        # Left to itself, it refuses a loop or a here-document even though the sandbox would contain it.
+        return ["Bash", "Read", *editing, *call.agent.allow]
+    project = [start for command in call.project_commands for start in shell.starts_of(command)]
+    starts = (*_READING, *_WRITING, *project) if call.writes else _READING
+    return [*editing, *map(_rule, starts), *call.agent.allow]
 
 
 def denied(agent: Agent) -> list[str]:
     """Naming a default rule in `allow`, word for word, lifts it."""
-    return [*(rule for rule in _rules(_DENIED) if rule not in agent.allow), *agent.deny]
+    return [*(rule for rule in map(_rule, _DENIED) if rule not in agent.allow), *agent.deny]
+
+
+def variables(call: Call) -> dict[str, str]:
+    """A lifted rule takes its guard rail with it."""
+    lifted = [rail for rail, start in _RAILS.items() if _rule(start) in call.agent.allow]
+    return {guards.NUMBERED_GIT_CONFIG: "1", **({guards.UNGUARDED: " ".join(lifted)} if lifted else {})}
 
 
 def flags(call: Call) -> list[str]:
     named = [rule.split("(")[0] for rule in call.agent.allow if not rule.startswith("mcp__")]
     extra = [tool for tool in named if tool not in (*_WRITE_TOOLS, *_NEVER_TOOLS)]
     tools = dict.fromkeys((*_READ_TOOLS, *(_WRITE_TOOLS if call.writes else ()), *extra))
-    sandbox = {
-        "enabled": True,
-        "autoAllowBashIfSandboxed": True,
-        "allowUnsandboxedCommands": False,
-        "failIfUnavailable": True,
-        "network": {"allowLocalBinding": True, **({"allowedDomains": ["*"]} if call.agent.network else {})},
-    }
-    settings = {"sandbox": sandbox} if is_sandboxed(call.agent) else {}
+    is_on = is_sandboxed(call.agent)
+    # As flags, these rules would be split at a bracket and would not widen the sandbox. And in here, if `args` or a
+    # fault displaces the settings, the right to run commands goes together with the sandbox.
+    settings = {"permissions": {"allow": allowed(call)}, "sandbox": _sandbox(call) if is_on else {"enabled": False}}
     return [
-        *("--permission-mode", "dontAsk", "--tools", ",".join(tools)),
-        *("--allowedTools", *allowed(call), "--disallowedTools", *denied(call.agent)),
+        *("--permission-mode", "dontAsk", "--tools", ",".join(tools), "--disallowedTools", *denied(call.agent)),
+        *(("--append-system-prompt", _SANDBOX_NOTE) if is_on else ()),
         *("--strict-mcp-config", "--settings", json.dumps(settings)),
     ]
 
 
+def _sandbox(call: Call) -> dict[str, object]:
+    return {
+        "enabled": True,
+        "allowUnsandboxedCommands": False,
+        "failIfUnavailable": True,
+        "network": {"allowLocalBinding": True, **({"allowedDomains": ["*"]} if call.agent.network else {})},
+        # It would leave every branch and Towpath's state writable, and hold the repository's config.lock.
+        "filesystem": {"denyWrite": [str(call.git_dir)] if call.git_dir else []},
+        "credentials": {"envVars": [{"name": name, "mode": "deny"} for name in _LOGINS]},
+    }
+
+
 def way_to_allow(call: Call, tool: str, subject: str) -> str:
-    table = f"agents.{call.name}"
+    """For a call that the rules refused."""
+    table = call.table
     if tool != "Bash":
-        rule = f"Edit(/{subject})" if tool in _WRITE_TOOLS else f"Read(/{subject})" if tool == "Read" else tool
-        return f'add "{rule}" to {table}.allow'
+        family = "Edit" if tool in _WRITE_TOOLS else tool
+        if family == "Edit" and re.search(r"(?:^|/)(?:\.claude/|\.git/|\.mcp\.json$)", subject):
+            return "make this edit yourself, since Claude Code lets no setting allow it"
+        own = [json.dumps(rule) for rule in call.agent.deny if rule.split("(")[0] in (tool, family)]
+        rule = f"{family}(/{subject})" if family in ("Edit", "Read") else tool
+        return f'add "{rule}" to {table}.allow' + (f", or remove {', '.join(own)} from {table}.deny" if own else "")
     for rule in denied(call.agent):
         start = rule.removeprefix("Bash(").rstrip(" :*)")
-        if rule.startswith("Bash(") and re.search(rf"(?:^|[;&|]\s*){re.escape(start)}\b", subject):
+        if rule.startswith("Bash(") and re.search(rf"(?:^|[;&|\n]\s*){re.escape(start)}\b", subject):
             return f'remove "{rule}" from {table}.deny' if rule in call.agent.deny else f'add "{rule}" to {table}.allow'
-    starts = [start for start in programs_of(subject) if start.split()[0] != "cd"] or [subject]
-    return f"add {', '.join(json.dumps(rule) for rule in _rules(tuple(starts)))} to {table}.allow"
+    starts = [start for start in shell.starts_of(subject) if start.split()[0] != "cd"] or [subject]
+    return f"add {', '.join(json.dumps(_rule(start)) for start in dict.fromkeys(starts))} to {table}.allow"
+
+
+def way_past(call: Call, output: str) -> str:
+    """For a command that failed: the setting that would let it through, if a guard rail or the sandbox stopped it."""
+    if rail := guards.met_in(output):
+        return f'add "{_rule(_RAILS[rail])}" to {call.table}.allow'
+    if not is_sandboxed(call.agent):
+        return ""
+    if "deny network-outbound" in output:
+        return f"set {call.table}.network = true"
+    if "Read-only file system" in output or "deny file-write" in output:
+        return f'add "Edit(//FOLDER/**)" to {call.table}.allow or set {call.table}.sandbox = false'
+    return ""
 
 
 def describe(agent: Agent) -> str:
-    shell = (
+    commands = (
         f"run commands in Claude Code's sandbox ({'with' if agent.network else 'no'} network)"
         if is_sandboxed(agent)
-        else "run git and the check command only (Claude Code's sandbox is off; on Linux it needs bubblewrap and socat)"
+        else "run only git, file commands and the check "
+        "(Claude Code's sandbox is off; on Linux it needs bubblewrap and socat)"
     )
     also = f"; also {', '.join(agent.allow)}" if agent.allow else ""
     never = ", ".join(("push", "forge programs", "sub-agents", *agent.deny))
-    return f"may edit its own checkout and {shell}{also}. Denied: {never}."
+    return f"may edit its own checkout and {commands}{also}. Denied: {never}."

@@ -1,29 +1,22 @@
-"""Codex, headless. Only `turn.failed` is final, its errors are bare text, and refusals show only on stderr."""
+"""Codex, headless. Its exit status says little, and of its errors only `turn.failed` is final."""
 
 import json
-import re
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import datetime
+from pathlib import Path
 from typing import Any
 
-from towpath.agents import reports
+from towpath.agents import codex_permissions, guards, reports, shell
 from towpath.agents.adapter import Account, Call, json_object, part, parts, program, usage_from
+from towpath.agents.codex_rollout import Rollout
+from towpath.agents.codex_troubles import trouble_in
 from towpath.model.activity import Activity
-from towpath.model.attempt import Trouble, TroubleKind
 from towpath.model.record import replace
 from towpath.model.settings import Agent
 from towpath.model.text import one_line
 from towpath.model.ticket import Session
-from towpath.model.usage import Usage
 
 _USAGE = ("input_tokens", "output_tokens", "cached_input_tokens", "cache_write_input_tokens")
-_TROUBLES: tuple[tuple[str, TroubleKind], ...] = (
-    (r"usage limit|status:? 429", "limited"),
-    (r"Quota exceeded", "no_credit"),
-    (r"status 40[13]|Missing environment variable|log ?in|sign in again", "bad_login"),
-    (r"status 5\d\d|at capacity|high demand|waiting for network|stream disconnected", "overloaded"),
-)
-_REFUSAL = re.compile(r"ERROR codex_core::tools::router: (?:error=)?(.*(?:[Rr]ejected|forbid|approval policy).*)")
 _MOST_NETWORK_WAITS = 4
 
 
@@ -32,130 +25,142 @@ class Codex:
         self.call = call
         self.account = Account()
         self._message = ""
+        self._failure = ""
         self._running: dict[str, str] = {}
         self._network_waits = 0
+        self._began_as: Session | None = None
+        self._rollout: Rollout | None = None
 
     def launch(self) -> tuple[list[str], dict[str, str]]:
         call, agent = self.call, self.call.agent
-        mode = "danger-full-access" if agent.sandbox is False else "workspace-write" if call.writes else "read-only"
-        config = [
-            'approval_policy="never"',
-            "shell_environment_policy.ignore_default_excludes=false",  # hides keys from its commands
-            f"sandbox_workspace_write.network_access={json.dumps(agent.network)}",
-            "features.multi_agent=false",
-        ]
-        argv = [*program(agent, "codex"), "exec", "--json", "-s", mode, *(w for pair in config for w in ("-c", pair))]
+        argv = [*program(agent, "codex"), "exec", "--json", *codex_permissions.flags(call)]
         argv += ["-m", agent.model] if agent.model else []
         if schema := reports.schema(call.role, strict=True):
             (call.folder / "schema.json").write_text(json.dumps(schema))
             argv += ["--output-schema", str(call.folder / "schema.json")]
-        return [*argv, *agent.args, *(["resume", call.session.id] if call.session else []), "-"], {}
+        env = {"RUST_LOG": f"{call.variables.get('RUST_LOG') or 'error'},{codex_permissions.LOG_FILTER}"}
+        return [*argv, *agent.args, *(["resume", call.session.id] if call.session else []), "-"], env
 
     def hear(self, line: str, *, stderr: bool) -> Iterator[Activity]:
         account = self.account
+        self._read_rollout()
         event = None if stderr else json_object(line)
         if event is None:
-            if refusal := _REFUSAL.search(line):
-                yield Activity("refused", one_line(refusal[1], 400), self._way_to_allow(refusal[1]))
-            else:
-                account.error = account.error or (one_line(line, 500) if line.lower().startswith("error") else "")
-                yield Activity("output", line)
+            yield from self._log_line(line)
         elif event.get("type") == "thread.started" and isinstance(event.get("thread_id"), str):
-            earlier = self.call.session
-            is_same = earlier is not None and earlier.id == event["thread_id"]
-            account.session = earlier if is_same else Session(self.call.name, event["thread_id"])
+            self._started(event["thread_id"])
         elif event.get("type") in ("item.started", "item.completed"):
-            self._network_waits = 0
             yield from self._item(part(event, "item"), done=event["type"] == "item.completed")
         elif event.get("type") == "error":
-            yield from self._warning(str(event.get("message")))
+            yield from self._warning(one_line(str(event.get("message")), 500))
         elif event.get("type") == "turn.completed":
-            self._completed(usage_from(part(event, "usage"), _USAGE))
+            self._count(part(event, "usage"))
+            account.completed, account.error, self._failure = True, "", ""
+            account.report = reports.from_message(self._message, self.call.role)
+            account.trouble = reports.block_in(self._message)
         elif event.get("type") == "turn.failed":
-            account.error = one_line(str(part(event, "error").get("message")), 500)
-            account.trouble = trouble_in(account.error, datetime.now())
+            account.completed = False
+            account.error = self._failure = one_line(str(part(event, "error").get("message")), 500)
+
+    def _started(self, thread: str) -> None:
+        earlier, variables = self.call.session, self.call.variables
+        is_same = earlier is not None and earlier.id == thread
+        self.account.session = self._began_as = earlier if is_same else Session(self.call.name, thread)
+        home = variables.get("CODEX_HOME") or Path(variables.get("HOME") or Path.home(), ".codex")
+        self._rollout = Rollout(Path(home), thread)
+
+    def _log_line(self, line: str) -> Iterator[Activity]:
+        if refusal := codex_permissions.refusal_in(self.call, line, self._rollout.last_call if self._rollout else ""):
+            yield refusal
+        elif not codex_permissions.is_sandbox_note(line):
+            if line.lower().startswith("error"):
+                self.account.error = self.account.error or one_line(line, 500)
+            yield Activity("output", line)
 
     def _item(self, item: dict[str, Any], *, done: bool) -> Iterator[Activity]:
-        kind, key = item.get("type"), str(item.get("id"))
+        kind = item.get("type")
+        if kind == "error":
+            yield Activity("warning", str(item.get("message")))
+            return
+        if not self.account.hopeless:  # the service answers again
+            self._network_waits, self.account.trouble = 0, None
         if kind == "command_execution":
-            command = str(item.get("command"))
-            if key not in self._running:
-                self._running[key] = command
-                yield Activity("ran", command)
-            if done:
-                del self._running[key]
-                yield Activity("answered", str(item.get("aggregated_output") or ""))
+            yield from self._command(item, done=done)
         elif kind == "file_change" and done and item.get("status") == "completed":
-            yield Activity(
-                "ran", "Edit: " + ", ".join(str(change.get("path")) for change in parts(item.get("changes")))
-            )
-            yield Activity("answered", "")
+            paths = ", ".join(str(change.get("path")) for change in parts(item.get("changes")))
+            yield from (Activity("ran", f"Edit: {paths}"), Activity("answered", ""))
+        elif kind == "mcp_tool_call" and done:
+            yield from self._mcp_call(item)
         elif kind == "agent_message" and done:
             self._message = str(item.get("text"))
             yield Activity("said", self._message)
-        elif kind == "error":
-            yield Activity("warning", str(item.get("message")))
+
+    def _command(self, item: dict[str, Any], *, done: bool) -> Iterator[Activity]:
+        key, command = str(item.get("id")), shell.unwrapped(str(item.get("command")))
+        if key not in self._running:
+            self._running[key] = command
+            yield Activity("ran", command)
+        if not done:
+            return
+        del self._running[key]
+        output, failed = str(item.get("aggregated_output") or ""), item.get("exit_code") != 0
+        is_sandboxed = self.call.agent.sandbox is not False
+        if failed and (rail := guards.met_in(output)):
+            yield Activity("refused", command, guards.way_past(self.call, rail))
+        elif failed and is_sandboxed and codex_permissions.SANDBOX_ERROR.search(output):
+            yield Activity("warning", output)  # its log reports the refusal, and an answer would end the streak
+        else:
+            if is_sandboxed and shell.dies_with_sandbox(command):
+                self.account.cut_short.append(command)
+            yield Activity("answered", output)
+
+    def _mcp_call(self, item: dict[str, Any]) -> Iterator[Activity]:
+        called = f"{item.get('server')}.{item.get('tool')}: {json.dumps(item.get('arguments'))}"
+        complaint = str(part(item, "error").get("message") or "")
+        yield Activity("ran", called)
+        if "requires approval" in complaint:
+            key = f"mcp_servers.{item.get('server')}.default_tools_approval_mode"
+            yield Activity("refused", called, f'set {key} = "approve" in Codex\'s own ~/.codex/config.toml')
+        else:
+            texts = (str(block.get("text", "")) for block in parts(part(item, "result").get("content")))
+            yield Activity("answered", complaint or "\n".join(texts))
 
     def _warning(self, text: str) -> Iterator[Activity]:
-        """It retries a bad login for a while, and a dead network for ever."""
+        """It retries a bad login for a while, a limit for hours and a dead network for ever.
+
+        The trouble stands until the service answers, so a turn that times out meanwhile is not the work's fault.
+        """
         self._network_waits += "waiting for network" in text
-        trouble = trouble_in(text, datetime.now())
-        if trouble and (trouble.kind == "bad_login" or self._network_waits >= _MOST_NETWORK_WAITS):
-            self.account.trouble, self.account.hopeless = trouble, True
+        if trouble := trouble_in(text, datetime.now()):
+            self.account.trouble = trouble
+            self.account.hopeless |= trouble.kind == "bad_login" or self._network_waits >= _MOST_NETWORK_WAITS
         yield Activity("warning", text)
 
-    def _completed(self, total: Usage) -> None:
-        account = self.account
-        # Its counts run on across resumes, and its input includes the cache.
+    def _read_rollout(self) -> None:
+        if self._rollout and not self.account.completed:
+            self._rollout.catch_up()
+            self._count(self._rollout.total_usage)
+
+    def _count(self, counts: dict[str, Any]) -> None:
+        """Its counts run on across resumes, and its input includes the cache."""
+        if not counts:
+            return
+        total = usage_from(counts, _USAGE)
         total = replace(
             total, input_tokens=max(0, total.input_tokens - total.cache_read_tokens - total.cache_write_tokens)
         )
-        account.usage = total.since(account.session.total) if account.session else total
-        account.session = replace(account.session, total=total) if account.session else None
-        account.completed, account.error = True, ""
-        account.report = reports.from_message(self._message, self.call.role)
-        account.trouble = reports.block_in(self._message)
-
-    def _way_to_allow(self, refusal: str) -> str:
-        if re.search(r"policy forbids|forbidden", refusal) or not re.search(r"approval|sandbox|outside", refusal):
-            return "change the rule in Codex's own ~/.codex/rules"
-        table = f"agents.{self.call.name}"
-        return f'set {table}.args = ["--add-dir", "FOLDER"], {table}.network = true or {table}.sandbox = false'
+        self.account.usage = total.since(self._began_as.total) if self._began_as else total
+        self.account.session = replace(self._began_as, total=total) if self._began_as else None
 
     def conclude(self) -> None:
-        self.account.cut_short = list(self._running.values())
-
-
-def trouble_in(text: str, now: datetime) -> Trouble | None:
-    kind = next((kind for pattern, kind in _TROUBLES if re.search(pattern, text)), None)
-    return Trouble(kind, text, _reset_time(text, now) if kind == "limited" else None) if kind else None
-
-
-def _reset_time(text: str, now: datetime) -> float | None:
-    """It prints local time with the seconds cut off, so the limit ends at the latest a minute later."""
-    found = re.search(r"(?i)try again at (?:(\w{3}) (\d+)\w\w, (\d{4}) )?(\d+):(\d\d) ([AP])M", text)
-    if not found:
-        return None
-    hour = int(found[4]) % 12 + 12 * (found[6].upper() == "P")
-    try:
-        day = datetime.strptime(" ".join(found.groups()[:3]), "%b %d %Y") if found[1] else now
-        moment = day.replace(hour=hour, minute=int(found[5]), second=0, microsecond=0)
-    except ValueError:
-        return None
-    return (moment + timedelta(minutes=1)).timestamp()
+        self._read_rollout()
+        self.account.cut_short += self._running.values()
+        if self._failure:
+            resets_at = self._rollout.resets_at if self._rollout else None
+            self.account.trouble = trouble_in(self._failure, datetime.now(), resets_at)
 
 
 def interactive(agent: Agent, session_id: str | None) -> list[str]:
     """A person answers the prompts now, so our permissions stay out, and so do `args`, which may be headless ones."""
     model = ["-m", agent.model] if agent.model else []
     return [*program(agent, "codex"), *(["resume", session_id] if session_id else []), *model]
-
-
-def describe(agent: Agent) -> str:
-    if agent.sandbox is False:
-        return "runs with your own rights: its sandbox is off. Pushing and forge programs are blocked."
-    network = "with" if agent.network else "no"
-    return (
-        f"may edit its own checkout and run commands in Codex's sandbox ({network} network). "
-        "Denied: push, forge programs, sub-agents."
-    )

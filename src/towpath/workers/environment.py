@@ -1,9 +1,10 @@
 """The environment of everything that runs in a checkout."""
 
+import json
 import os
 from pathlib import Path
 
-from towpath.agents.claude_permissions import FORGE_PROGRAMS
+from towpath.agents import guards
 from towpath.git import runner
 from towpath.system.files import write_atomically
 
@@ -15,8 +16,7 @@ _TOKENS = frozenset(
         *("GITLAB_ACCESS_TOKEN", "GITEA_TOKEN", "FORGEJO_TOKEN", "TOWPATH_TOKEN", "TEMPORAL_API_KEY"),
     )
 )
-_NO_PUSH = '[url "towpath-pushes-for-you::"]\n\tpushInsteadOf =\n'
-_REFUSAL = '#!/bin/sh\necho "${0##*/} is not available to agents: Towpath deals with the forge." >&2\nexit 126\n'
+_REFUSAL = f'#!/bin/sh\necho "${{0##*/}} {guards.FORGE_REFUSAL}" >&2\nexit 126\n'
 
 
 def inherited() -> dict[str, str]:
@@ -25,19 +25,51 @@ def inherited() -> dict[str, str]:
 
 def guard_rails(env: dict[str, str], folder: Path, git_dir: Path, *, hide_forge: bool) -> dict[str, str]:
     """Variables that make a push from this one checkout fail. They stop a mistake, not an attack."""
-    config, shims = folder / "no-push.gitconfig", folder / "no-forge"
-    if not config.exists():
-        shims.mkdir(parents=True, exist_ok=True)
-        for name in FORGE_PROGRAMS:
-            write_atomically(shims / name, _REFUSAL.encode())
-            (shims / name).chmod(0o755)
-        write_atomically(config, _NO_PUSH.encode())
+    lifted = env.get(guards.UNGUARDED, "").split()
+    added = {} if "push" in lifted else _no_push(env, folder, git_dir)
+    if hide_forge:
+        shims = [_shim(folder, name) for name in guards.FORGE_PROGRAMS if name not in lifted]
+        added["PATH"] = os.pathsep.join([*shims, env.get("PATH", os.defpath)])
+    return added
+
+
+def _shim(folder: Path, name: str) -> str:
+    path = folder / "shims" / name / name
+    if not os.access(path, os.X_OK):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, _REFUSAL.encode())
+        path.chmod(0o755)
+    return str(path.parent)
+
+
+def _no_push(env: dict[str, str], folder: Path, git_dir: Path) -> dict[str, str]:
+    config = folder / "no-push.gitconfig"
+    rewrites = [
+        "pushInsteadOf =",
+        *(f"insteadOf = {json.dumps(url, ensure_ascii=False)}" for url in _push_urls(git_dir)),
+    ]
+    text = runner.encode("\n\t".join((f'[url "{guards.PUSH_HELPER}::"]', *rewrites)) + "\n")
+    if not config.exists() or config.read_bytes() != text:
+        write_atomically(config, text)
 
     def quoted(text: str) -> str:
         return "'" + text.replace("'", "'\\''") + "'"
 
     # Tied to the checkout's git folder, so the project's own tests can still push to their scratch repositories.
     pattern = "".join(f"\\{letter}" if letter in "*?[\\" else letter for letter in str(git_dir))
-    setting = f"{quoted(f'includeIf.gitdir:{pattern}.path')}={quoted(str(config))}"
-    added = {"GIT_CONFIG_PARAMETERS": f"{env.get('GIT_CONFIG_PARAMETERS', '')} {setting}".strip()}
-    return {**added, "PATH": f"{shims}{os.pathsep}{env.get('PATH', os.defpath)}"} if hide_forge else added
+    key = f"includeIf.gitdir:{pattern}.path"
+    if guards.NUMBERED_GIT_CONFIG not in env:
+        setting = f"{quoted(key)}={quoted(str(config))}"
+        return {"GIT_CONFIG_PARAMETERS": f"{env.get('GIT_CONFIG_PARAMETERS', '')} {setting}".strip()}
+    place = int(env.get("GIT_CONFIG_COUNT") or 0)
+    return {
+        f"GIT_CONFIG_KEY_{place}": key,
+        f"GIT_CONFIG_VALUE_{place}": str(config),
+        "GIT_CONFIG_COUNT": str(place + 1),
+    }
+
+
+def _push_urls(git_dir: Path) -> list[str]:
+    """Git does not apply `pushInsteadOf` to a remote that has a `pushurl` of its own."""
+    entries = (entry.partition("\n") for entry in runner.Git(git_dir).fields("config", "-z", "--list"))
+    return [url for key, _, url in entries if url and key.startswith("remote.") and key.endswith(".pushurl")]

@@ -1,0 +1,24 @@
+"""The guard rails round every agent, as adapters see them. `workers/environment.py` puts them up."""
+
+import re
+
+from towpath.agents.adapter import Call
+
+FORGE_PROGRAMS = ("gh", "glab", "tea", "hub")
+FORGE_REFUSAL = "is not available to agents: Towpath deals with the forge."
+PUSH_HELPER = "towpath-pushes-for-you"
+UNGUARDED = "TOWPATH_UNGUARDED"  # the rails to leave down: `push` and forge programs, with spaces between
+NUMBERED_GIT_CONFIG = "TOWPATH_NUMBERED_GIT_CONFIG"  # set for a program that overwrites GIT_CONFIG_PARAMETERS
+
+
+def met_in(output: str) -> str:
+    """The rail that a failed command ran into, if any."""
+    if f"remote-{PUSH_HELPER}" in output or f"helper for '{PUSH_HELPER}'" in output:
+        return "push"
+    found = re.search(rf"(?m)^({'|'.join(FORGE_PROGRAMS)}) {re.escape(FORGE_REFUSAL)}", output)
+    return found[1] if found else ""
+
+
+def way_past(call: Call, rail: str) -> str:
+    rails = " ".join((*call.variables.get(UNGUARDED, "").split(), rail))
+    return f'set {call.table}.env.{UNGUARDED} = "{rails}"'
