@@ -1,0 +1,1 @@
+from support.real_agents import real  # noqa: F401
