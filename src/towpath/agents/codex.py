@@ -163,4 +163,5 @@ class Codex:
 def interactive(agent: Agent, session_id: str | None) -> list[str]:
     """A person answers the prompts now, so our permissions stay out, and so do `args`, which may be headless ones."""
     model = ["-m", agent.model] if agent.model else []
-    return [*program(agent, "codex"), *(["resume", session_id] if session_id else []), *model]
+    # Its shared server would go on holding the session after the person has handed it back.
+    return [*program(agent, "codex"), *(["resume", session_id] if session_id else []), *model, "--no-daemon"]
