@@ -12,6 +12,7 @@ import json
 import threading
 import time
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -148,6 +149,7 @@ class ScriptedModel:
         self._unused = []
         self._by_session = {}
         self._lock = threading.Lock()
+        self._closed = threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.model = self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
@@ -157,12 +159,18 @@ class ScriptedModel:
         return self
 
     def __exit__(self, *_):
+        self._closed.set()
         self._server.shutdown()
         self._server.server_close()
 
     def script(self, cue, *steps):
         self._unused.append(Script(cue, list(steps)))
         return self._unused[-1]
+
+    def silence(self, request):
+        """A step that never answers, for an agent that must have been stopped by then."""
+        self._closed.wait()
+        return Reply("")
 
     def reply_to(self, request):
         with self._lock:
@@ -192,8 +200,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(reply.status)
         for name, value in reply.headers.items():
             self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(reply.body.encode())
+        with suppress(ConnectionError):  # the program may have been stopped meanwhile
+            self.end_headers()
+            self.wfile.write(reply.body.encode())
 
     def log_message(self, *_):
         pass
