@@ -1,33 +1,51 @@
-"""Reclaims a closed ticket's worktree, if it is clean."""
+"""Reclaims what a closed ticket leaves, by the rules of `towpath clean`."""
 
-from pathlib import Path
+from contextlib import suppress
 
 from towpath.engine.candidates import candidate_ref
 from towpath.engine.context import Context
-from towpath.git import commits, snapshots, worktrees
+from towpath.holdings import closed, removal
+from towpath.holdings.reclaim import Terms
+from towpath.model.holding import Disposal
 from towpath.model.job import Cleaned, CleanUp
-from towpath.model.ticket import checkpoint_ref
+from towpath.model.text import listed
+from towpath.model.ticket import Ticket
+from towpath.rules import globs, reclaiming
 from towpath.workers.checkout import Checkout
+
+_PATIENCE = 3.0  # someone's `git status` may be passing through
 
 
 def perform(context: Context, job: CleanUp) -> Cleaned:
     repo, ticket = context.repo, context.ticket(job.ticket)
-    git = repo.git
-    git.run("update-ref", "-d", candidate_ref(ticket.id))
-    if not ticket.worktree or not Path(ticket.worktree).exists():
-        return Cleaned(True)
-    checkout = Checkout(repo, Path(ticket.worktree), context.settings)
-    complaint = checkout.tear_down()
-    contents = snapshots.read_contents(checkout.git, None, checkout.leave_out())
-    head = git.resolve(f"refs/heads/{ticket.branch}")
-    is_clean = contents.head == head and contents.on_disk.tree == git.resolve(f"{head}^{{tree}}")
-    ignored = set(checkout.git.fields("ls-files", "-z", "--others", "--directory", "--no-empty-directory"))
-    if not is_clean or ignored - {*(checkout.notes.left if checkout.notes else ()), *context.settings.copy}:
-        return Cleaned(False, f"{checkout.path} holds files that no commit has, so it is kept. {complaint}".strip())
-    worktrees.drop(repo, checkout.path)
-    checkout.forget()
-    if ticket.closed == "landed" and ticket.work and head == ticket.work.head:
-        commits.archive(git, ticket.id, head)
-        git.run("update-ref", "-d", f"refs/heads/{ticket.branch}", head)
-        git.run("update-ref", "-d", checkpoint_ref(ticket.id))
-    return Cleaned(True, complaint)
+    if not ticket.closed:
+        return Cleaned(False)
+    repo.git.run("update-ref", "-d", candidate_ref(ticket.id))
+    complaints = removal.resume(repo)
+    checkout = Checkout(repo, closed.worktree_of(repo, ticket), context.settings)
+    terms = terms_for(ticket, checkout)._replace(patience=_PATIENCE)
+    complaints.append(checkout.tear_down())
+    leftovers = closed.Leftovers(repo, ticket)
+    done = leftovers.clear(terms)
+    if is_gone := not checkout.path.exists() and (leftovers.place is None or bool(done and done.action == "removed")):
+        checkout.forget()
+    return Cleaned(is_gone, " ".join(filter(None, (_told(done), *complaints))))
+
+
+def terms_for(ticket: Ticket, checkout: Checkout) -> Terms:
+    """To be asked before `teardown`, which writes the checkout's notes again."""
+    noted_at = 0.0
+    with suppress(OSError):
+        noted_at = checkout.path.with_name(f".{checkout.path.name}.json").stat().st_mtime
+    left = tuple(map(globs.literal, checkout.notes.left)) if checkout.notes else ()
+    made = reclaiming.Made(checkout.settings.copy, left, reclaiming.setup_ended(ticket, noted_at))
+    return Terms(leave_out=checkout.leave_out(allow_large=True), made=made)
+
+
+def _told(done: Disposal | None) -> str:
+    if done is None:
+        return ""
+    moved = f"Files that git does not have ({listed(done.saved, 3)}) are now in {done.attic}" if done.attic else ""
+    if done.action == "removed":
+        return moved
+    return f"The {done.kind} {done.identity} is kept: {done.reason}. {moved}".strip()

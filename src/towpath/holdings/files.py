@@ -163,9 +163,7 @@ def _repositories_under(top: str, start: str, problems: list[str]) -> Iterator[s
             except OSError as error:
                 problems.append(f"{error.strerror}: {folder}/")
                 continue
-            if levels is None and (
-                os.path.basename(folder) in reclaiming.CACHES or reclaiming.CACHE_MARKS & {*entries}
-            ):
+            if levels is None and reclaiming.is_cache(os.path.basename(folder), [*entries]):
                 levels = _CACHE_DEPTH
             todo += [(f"{folder}/{name}", levels and levels - 1) for name, is_dir in entries.items() if is_dir]
 

@@ -45,7 +45,7 @@ def _fault(path: str, git_dir: str) -> str:
     if not os.path.isdir(path):
         return (
             "its folder is gone. If it was moved, give the command its new path; "
-            "if it was deleted on purpose, `git worktree prune` forgets it, with whatever was staged there"
+            "if it was deleted on purpose, `git worktree remove -f -f PATH` forgets it, with whatever was staged there"
         )
     pointer = read_small(os.path.join(path, ".git")).removeprefix("gitdir: ")
     if not pointer or os.path.realpath(os.path.join(path, pointer)) != os.path.realpath(git_dir):

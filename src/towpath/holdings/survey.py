@@ -27,10 +27,11 @@ class Scope(NamedTuple):
     leave_out: Callable[[Place], LeaveOut] = lambda _: LeaveOut()
     refs: Collection[str] | None = None
     extra: Sequence[Root] = ()
+    only_fresh: bool = False  # a remote that does not answer is taken to hold nothing
 
 
 class Reading(NamedTuple):
-    """One of the project's own checkouts. `inside` is the other holdings that would be lost with it."""
+    """One of the project's own checkouts. `inside` is the holdings, apart from its HEAD, that would go with it."""
 
     place: Place
     files: Files
@@ -44,6 +45,7 @@ class Survey:
         self.holdings: list[Holding] = []
         self.readings: list[Reading] = []
         self._scope = scope
+        self._inner = Scope(scope.fetch, only_fresh=scope.only_fresh)
         self._looks = repo.state / "looks"
         self._seen = {os.path.realpath(repo.common_dir)}
         self.repository = repository_of(repo)
@@ -73,6 +75,8 @@ class Survey:
         alone = len(wanted) < 3
         pending = {p: self._pool.submit(files.read, p, leave_outs[p], folders, alone=alone) for p in wanted}
         known = remotes.read(repository, self._looks, fetch=scope.fetch)
+        if scope.only_fresh:
+            known = [remote if remote.is_fresh else remote._replace(holds={}, caches={}) for remote in known]
         self.remotes = known if is_own else self.remotes
         private = {place: list(roots.of_place(repository, place)) for place in wanted}
         judge, by_root = self._judge(repository, known, scope, private, git)
@@ -99,7 +103,11 @@ class Survey:
             inner = self._read_inside(place, read)
             found += [holding, *inner]
             if is_own:
-                self.readings.append(Reading(place, read, holding, [*(by_root[r] for r in private[place]), *inner]))
+                self.readings.append(
+                    Reading(
+                        place, read, holding, [*(by_root[r] for r in private[place] if r.kind != "detached"), *inner]
+                    )
+                )
         if repository.top is None and scope.refs is None:
             found += self._read_inside(Place("", str(repository.common_dir)), Files())
         return found
@@ -125,17 +133,15 @@ class Survey:
         return judge, found
 
     def _read_inside(self, place: Place, read: Files) -> list[Holding]:
-        found = [holding for name in read.repositories for holding in self.read_nested(Path(place.path, name))]
+        found = [holding for name in read.repositories for holding in self._read_nested(Path(place.path, name))]
         for git_dir in places.module_dirs(place.git_dir):
             if os.path.realpath(git_dir) not in self._seen:
                 self._seen.add(os.path.realpath(git_dir))
                 git = ("git", f"--git-dir={git_dir}", f"--work-tree={git_dir}")
-                found += self._read_other(
-                    Repository(git_dir, None), Scope(self._scope.fetch), "submodule", git_dir, git
-                )
+                found += self._read_other(Repository(git_dir, None), self._inner, "submodule", git_dir, git)
         return found
 
-    def read_nested(self, top: Path) -> list[Holding]:
+    def _read_nested(self, top: Path) -> list[Holding]:
         """Nothing, for a repository that has been read already."""
         git = ("git", "-C", str(top))
         try:
@@ -151,9 +157,9 @@ class Survey:
         self._seen.add(git_dir)
         kind = "submodule" if "modules" in Path(common_dir).parts and (top / ".git").is_file() else "repository"
         if git_dir == common_dir:
-            return self._read_other(Repository(Path(common_dir), top), Scope(self._scope.fetch), kind, top, git)
+            return self._read_other(Repository(Path(common_dir), top), self._inner, kind, top, git)
         # A worktree of a repository that lives elsewhere: only this checkout is our concern.
-        scope = Scope(self._scope.fetch, wants=lambda place: os.path.realpath(place.git_dir) == git_dir, refs=())
+        scope = self._inner._replace(wants=lambda place: os.path.realpath(place.git_dir) == git_dir, refs=())
         return self._read_other(Repository(Path(common_dir), None), scope, kind, top, git)
 
     def _read_other(

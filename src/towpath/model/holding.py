@@ -85,3 +85,27 @@ class Files(Record, frozen=True):
     @property
     def changed(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys((*self.conflicted, *self.staged, *self.modified, *self.untracked, *self.stranded)))
+
+
+class Disposal(Record, frozen=True, omit_defaults=False):
+    """What clean-up did with a worktree or a branch, or would do."""
+
+    kind: Literal["worktree", "branch"]
+    identity: str
+    action: Literal["removed", "would_remove", "kept", "failed"]
+    reason: str
+    remedy: str = ""
+    ticket: str | None = None
+    branch: str | None = None  # the branch that goes with it
+    archived: tuple[str, ...] = ()
+    attic: str | None = None
+    saved: tuple[str, ...] = ()  # what goes to the attic; a folder ends in a slash
+    freed_bytes: int = 0
+
+
+class Cleaning(Record, frozen=True, omit_defaults=False):
+    applied: bool
+    items: list[Disposal]
+    freed_bytes: int
+    not_looked_at: int = 0  # worktrees that only --all covers
+    problems: tuple[str, ...] = ()

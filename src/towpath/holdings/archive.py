@@ -1,0 +1,85 @@
+"""Recovery refs, made before anything is deleted: deleting a worktree or a ref deletes its reflog too."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from towpath.git import commits, worktrees
+from towpath.git.repo import Repo
+from towpath.git.runner import Git, decode
+from towpath.holdings.repository import Repository, lines, read_small, rows
+from towpath.model.holding import Place
+
+_MOST_SEPARATE = 5
+
+
+def name_for(text: str) -> str:
+    """One part of a ref's name, and a folder's."""
+    return re.sub(r"[^A-Za-z0-9_-]+", "-", text).strip("-")[:80] or "worktree"
+
+
+def _logged(git: Git, git_dir: str | Path, ref: str) -> list[str]:
+    """Both ids of every line, where git would list only the newer."""
+    if Path(git_dir, "reftable").is_dir():
+        return decode(git.using(GIT_DIR=str(git_dir)).run("rev-list", "-g", ref, "--", check=False).stdout).split()
+    try:
+        log = decode(Path(git_dir, "logs", ref).read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    return [commit for row in rows(log) for commit in row.split(" ", 2)[:2]]
+
+
+def worktree(repository: Repository, place: Place, name: str) -> list[str]:
+    git = repository.git
+    visited = [place.head, *_logged(git, place.git_dir, "HEAD"), read_small(Path(place.git_dir, "ORIG_HEAD"))]
+    if Path(place.git_dir, "refs").exists():
+        own = ("refs/worktree/", "refs/bisect/", "refs/rewritten/")
+        visited += git.using(GIT_DIR=place.git_dir).out("for-each-ref", "--format=%(objectname)", *own).split()
+    return _keep(git, name, _loose_ends(git, visited))
+
+
+def retire(repo: Repo, repository: Repository, ref: str, commit: str, name: str) -> list[str]:
+    """Archive a ref with all that it ever pointed to, then delete it unless it has moved."""
+    git = repository.git
+    earlier = _loose_ends(git, _logged(git, repository.common_dir, ref), commit)
+    is_branch = ref.startswith("refs/heads/")
+    archived = _keep(git, name, [commit, *earlier], together=not is_branch)
+    git.run("update-ref", "--no-deref", "-d", ref, commit)
+    section = f"branch.{ref.removeprefix('refs/heads/')}"
+    if is_branch and any(key.rpartition(".")[0] == section for key in repository.config):
+        with repo.locked() as locked:
+            locked.run("config", "--remove-section", section, check=False)
+    return archived
+
+
+def holder_of(repository: Repository, branch: str, *, apart_from: str = "") -> str:
+    """A worktree that has the branch checked out, or will return to it after a rebase or a bisection."""
+    for tree in worktrees.listing(repository.git):
+        if tree.branch == branch and str(tree.path) != apart_from:
+            return str(tree.path)
+    for git_dir in (repository.common_dir, *repository.common_dir.glob("worktrees/*")):
+        for mark in ("rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"):
+            if read_small(git_dir / mark) in (branch, branch.removeprefix("refs/heads/")):
+                return str(git_dir)
+    return ""
+
+
+def _loose_ends(git: Git, visited: Iterable[str], *kept: str) -> list[str]:
+    """The newest of those commits that no branch reaches."""
+    asked = [commit for commit in dict.fromkeys(visited) if commit.strip("0") and commit not in kept]
+    if not asked:
+        return []
+    stdin = lines([*asked, *(f"^{commit}" for commit in kept)])
+    walked = git.out("rev-list", "--ignore-missing", "--parents", "--stdin", "--not", "--branches", stdin=stdin)
+    listed = [row.split() for row in rows(walked)]
+    parents = {parent for row in listed for parent in row[1:]}
+    return [row[0] for row in listed if row[0] not in parents]
+
+
+def _keep(git: Git, name: str, tips: list[str], *, together: bool = False) -> list[str]:
+    """A long reflog, as a checkpoint has, goes under one commit instead of making hundreds of refs."""
+    if len(tips) > (1 if together else _MOST_SEPARATE):
+        message = f"archive: what the reflog of {name} held\n\nEach parent is one entry.\n"
+        bundle = commits.commit_tree(git.using(**commits.STAND_IN), f"{tips[0]}^{{tree}}", tips, message)
+        return [commits.archive(git, name, commit) for commit in ([bundle] if together else [tips[0], bundle])]
+    return [commits.archive(git, name, commit) for commit in tips]

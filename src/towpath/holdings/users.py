@@ -1,0 +1,35 @@
+"""The processes that are using a folder: working in it, running from it, or holding one of its files open."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+
+from towpath.holdings.repository import read_small
+
+
+def of(folder: str) -> list[str]:
+    """Each as "name (pid N)". Only root can see other people's."""
+    inside = os.path.realpath(folder) + "/"
+    places = _from_proc() if os.path.isdir("/proc/self/fd") else _from_psutil()
+    pids = dict.fromkeys(pid for pid, path in places if f"{path}/".startswith(inside))
+    return [f"{read_small(f'/proc/{pid}/comm') or 'a process'} (pid {pid})" for pid in pids]
+
+
+def _from_proc() -> Iterator[tuple[int, str]]:
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        links = ["cwd", "exe"]
+        with suppress(OSError):
+            links += [f"fd/{number}" for number in os.listdir(f"/proc/{pid}/fd")]
+        for link in links:
+            with suppress(OSError):
+                yield int(pid), os.readlink(f"/proc/{pid}/{link}")
+
+
+def _from_psutil() -> Iterator[tuple[int, str]]:
+    import psutil
+
+    for process in psutil.process_iter(["cwd", "exe", "open_files"]):
+        facts = process.info
+        for path in (facts["cwd"], facts["exe"], *(file.path for file in facts["open_files"] or ())):
+            if path:
+                yield process.pid, path
