@@ -5,6 +5,7 @@ from typing import Any
 import click
 from click.shell_completion import CompletionItem
 
+from towpath.model.duration import parse_duration
 from towpath.model.problem import Problem
 from towpath.model.text import one_line, storable
 
@@ -33,5 +34,15 @@ class TicketId(Text):
         return [CompletionItem(ticket.id, help=one_line(ticket.title, 60)) for ticket in tickets]
 
 
-TEXT, TICKET = Text(), TicketId()
+class Duration(click.types.FloatParamType):
+    name = "duration"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        seconds = value if isinstance(value, float) else parse_duration(value)
+        if not seconds:
+            self.fail(f"{value!r} is not a duration. Write it like 200ms, 90s, 2m or 4h.", param, ctx)
+        return seconds
+
+
+TEXT, TICKET, DURATION = Text(), TicketId(), Duration()
 ticket_argument = click.argument("ticket_id", metavar="ID", type=TICKET)

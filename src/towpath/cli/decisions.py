@@ -2,7 +2,7 @@
 
 import click
 
-from towpath.cli.arguments import TEXT, ticket_argument
+from towpath.cli.arguments import TEXT, TICKET, ticket_argument
 from towpath.cli.output import json_option, print_json, remark, say
 from towpath.operations import tickets
 from towpath.operations.project import Project
@@ -61,3 +61,29 @@ def retry(ticket_id: str, as_json: bool) -> None:
 def cancel(ticket_id: str, as_json: bool) -> None:
     """Stop a ticket and free its paths. Its work is kept."""
     _report(tickets.decide(Project(), ticket_id, "cancel"), as_json, goes_on=False)
+
+
+@click.command()
+@click.argument("name", metavar="ID|FINGERPRINT", type=TICKET)
+@json_option
+def allow(name: str, as_json: bool) -> None:
+    """Declare a finding of a secret or personal data a false alarm."""
+    project = Project()
+    _report(tickets.allow(project, name), as_json, goes_on=project.world.find(name) is not None)
+
+
+@click.command()
+@ticket_argument
+@click.option("--shell", is_flag=True, help="Open your shell there, not the agent's session.")
+def takeover(ticket_id: str, shell: bool) -> None:
+    """Pause a ticket and open its agent's session in its worktree.
+
+    When you leave, the ticket is handed back: your edits become part of its work, and are checked and reviewed.
+    """
+    from towpath.operations import takeover as operation
+
+    project = Project()
+    seat = operation.take(project, ticket_id, shell=shell)
+    remark(f"{seat.ticket} is yours, in {seat.worktree}. Leave {seat.argv[0]} to hand it back.")
+    if operation.sit(project, seat):
+        _report(tickets.Decided(seat.ticket, f"Handed {seat.ticket} back.", project.engine is not None), False)

@@ -13,11 +13,13 @@ from towpath.model.text import plain
 # Each command's module, loaded only when it is called: short commands must start fast.
 SECTIONS = {
     "Start": {"demo": "demo", "init": "init", "completion": "completion"},
-    "Tickets": {"add": "tickets", "edit": "tickets"},
+    "Tickets": {"add": "tickets", "edit": "tickets", "plan": "plan", "brief": "run"},
     "Run": {"run": "run", "pause": "run", "resume": "run", "stop": "run"},
-    "Look": {"status": "status", "show": "show", "logs": "show"},
-    "Decide": dict.fromkeys(("approve", "reject", "answer", "retry", "cancel"), "decisions"),
-    "Keep": {name: name for name in ("convergence", "done", "doctor", "clean")},
+    "Look": {"status": "status", "show": "show", "logs": "show", "report": "report"},
+    "Decide": dict.fromkeys(("approve", "reject", "answer", "retry", "cancel", "allow", "takeover"), "decisions"),
+    "Keep": {name: name for name in ("convergence", "done", "doctor", "checkpoint", "clean", "adopt", "reconcile")}
+    | {"restore": "checkpoint"},
+    "Wait": {"wait": "wait", "monitor": "wait"},
 }
 _MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
 

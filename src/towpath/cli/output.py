@@ -9,7 +9,7 @@ import msgspec
 from towpath.model.text import plain
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
-COLOURS = {"needs_person": "yellow", "running": "cyan", "landed": "green", "failed": "red"}
+COLOURS = {"needs_person": "yellow", "running": "cyan", "landed": "green", "failed": "red", "alert": "yellow"}
 
 
 def styled(text: str, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:

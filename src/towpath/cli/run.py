@@ -3,17 +3,19 @@
 import os
 import signal
 import sys
+from datetime import datetime
 from typing import Literal
 
 import click
 
+from towpath.cli.arguments import TICKET
 from towpath.cli.output import json_option, print_json, remark, say, spending
 from towpath.cli.progress import Progress
 from towpath.cli.status import print_questions, print_rows
 from towpath.model.duration import spoken
 from towpath.model.event import Started
 from towpath.model.text import count, listed
-from towpath.operations import outlook
+from towpath.operations import deadline, outlook
 from towpath.operations import run as operation
 from towpath.operations.project import Project
 
@@ -22,38 +24,69 @@ from towpath.operations.project import Project
 @click.option("--slots", type=click.IntRange(min=1), metavar="N", help="Agents at once. [default: `slots`, or 4]")
 @click.option("--watch", is_flag=True, help="Stay up for new tickets and decisions.")
 @click.option("--detach", is_flag=True, help="Run in the background.")
+@click.option("--until", metavar="TIME", help="Stop the agents then: 07:00, 8h or 2027-01-31T07:00.")
 @click.option("--dry-run", is_flag=True, help="Show the order, the permissions and the pushes; change nothing.")
 @json_option
-def run(slots: int | None, watch: bool, detach: bool, dry_run: bool, as_json: bool) -> None:
+def run(slots: int | None, watch: bool, detach: bool, until: str | None, dry_run: bool, as_json: bool) -> None:
     """Work until nothing can advance without a person.
 
     Exits 0 if no ticket is left open, else 1. Ctrl-C stops the agents and keeps their work. If the terminal
     closes, the run goes on.
     """
     project = Project()
+    end = None if until is None else deadline.moment_of(until, datetime.now())
     if dry_run:
         _print_outlook(outlook.outlook(project, operation.runnable_settings(project, slots)), as_json)
     elif detach:
-        started = operation.detach(project, [*(["--slots", str(slots)] if slots else []), *["--watch"] * watch])
+        flags = {f"--slots={slots}": slots, "--watch": watch, f"--until={until}": until}
+        started = operation.detach(project, [flag for flag, given in flags.items() if given])
         if as_json:
             print_json(started)
         else:
             say(f"The engine runs in the background (pid {started.pid}) and writes to {started.log}")
             say("Watch it:  towpath status\nStop it:   towpath stop")
     else:
-        summary = attend(project, Started(watch=watch), slots)
+        summary = attend(project, Started(watch=watch, until=end), slots)
         print_json(summary) if as_json else print_summary(summary)
         sys.exit(0 if summary.ok else 1)
+
+
+@click.command()
+@click.argument("names", metavar="[ID]...", type=TICKET, nargs=-1)
+@click.option("--all", "everything", is_flag=True, help="Also tickets that wait for others to land.")
+@json_option
+def brief(names: tuple[str, ...], everything: bool, as_json: bool) -> None:
+    """Run the briefs now, so that their questions come before bedtime.
+
+    Nothing is built. Exits 1 if a ticket needs you.
+    """
+    project = Project()
+    wanted = operation.to_brief(project, names, everything=everything)
+    rows = [row for row in attend(project, Started(briefs=wanted)).open if row.id in wanted]
+    briefed = [row for row in rows if "brief" in project.ticket(row.id).receipts and row.state != "needs_person"]
+    if as_json:
+        print_json({"tickets": rows})
+    else:
+        for row in rows:
+            if row.state != "needs_person":
+                say(
+                    f"{row.id}: "
+                    + (f"no questions; writes {listed(row.writes) or 'anything'}" if row in briefed else "not briefed")
+                )
+        print_questions([row for row in rows if row.state == "needs_person"])
+        say(f"{len(briefed)} of {count(len(rows), 'ticket')} ready to run.", bold=True)
+    sys.exit(len(briefed) < len(rows))
 
 
 def attend(project: Project, started: Started, slots: int | None = None) -> operation.Summary:
     """Run the engine in this process, with a person perhaps watching."""
     progress = Progress(project)
     session = operation.Run(project, progress, slots)
-    for line in outlook.pushes(project, session.settings):
-        remark(line)
-    if not (session.settings.check or session.settings.check_quick):
-        remark(outlook.check_line(session.settings), "yellow")
+    if started.briefs is None:
+        for line in outlook.pushes(project, session.settings):
+            remark(line, "yellow" if line.startswith("Warning") else None)
+        if not (session.settings.check or session.settings.check_quick):
+            remark(outlook.check_line(session.settings), "yellow")
 
     def interrupt(*_: object) -> None:
         session.interrupt()
@@ -77,7 +110,7 @@ def print_summary(summary: operation.Summary) -> None:
     print_questions([row for row in summary.open if row.state == "needs_person"])
     rest = [row for row in summary.open if row.state != "needs_person"]
     print_rows("Still open", rest[:20], len(rest))
-    for line in (*summary.alerts, *summary.kept):
+    for line in (*summary.alerts, *summary.warnings):
         say(line, "yellow")
     usage = summary.usage
     spent = f" {spending(usage.input_tokens, usage.output_tokens, usage.cost_usd)}." if usage.output_tokens else ""

@@ -11,7 +11,7 @@ from towpath.model.record import replace
 from towpath.model.settings import Command
 from towpath.model.ticket import Ticket
 from towpath.prompts.compose import Prompt, template
-from towpath.rules import checks, globs, judges
+from towpath.rules import checks, globs, judges, waits
 
 _MOST_DIFF = 60_000
 
@@ -40,12 +40,20 @@ def _spec(context: Context, job: Attempt) -> Spec:
         rewind=ticket.rewind,
         draft=ticket.draft,
         allow_large="size" in ticket.waivers,
+        allowance=job.allowance,
+        added_at=ticket.added_at,
+        withhold=ticket.withheld,
     )
     if job.role == "check":
         return replace(spec, command=checks.command_for(settings, quick=job.quick))
     if job.role == "update":
         return replace(spec, update_to=base.tip(repo, settings, fresh=True))
     stage = settings.stage[job.stage]
+    if job.role == "probe":
+        script = judges.script_of(stage.probe)
+        own = (script,) if script and (repo.root / script).is_file() else ()
+        timeout = min(waits.LONGEST_PROBE, stage.timeout or waits.LONGEST_PROBE)
+        return replace(spec, command=stage.probe, timeout=timeout, judges=judges.patterns(settings), own_files=own)
     spec = replace(spec, command=stage.command, timeout=stage.timeout or spec.timeout)
     return _with_agent(context, job, ticket, spec) if job.agent else spec
 
@@ -67,7 +75,7 @@ def _with_agent(context: Context, job: Attempt, ticket: Ticket, spec: Spec) -> S
     if ticket.repair:
         spec = replace(spec, repair=ticket.repair, update_to=ticket.repair.onto)
     session = ticket.sessions.get(job.stage)
-    if session and session.agent == job.agent and (job.stage == "build" or ticket.draft):
+    if session and session.agent == job.agent:
         spec = replace(spec, session=session, resume_prompt=prompt.resumed())
     return replace(spec, mends_setup=any(globs.covers(settings.setup_inputs, path) for path in ticket.changed))
 

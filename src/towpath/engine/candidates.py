@@ -9,7 +9,7 @@ from towpath.model.attempt import SPEC_VERSION, Result, Spec
 from towpath.model.job import BuildCandidate, Candidate
 from towpath.model.problem import Problem
 from towpath.model.text import storable
-from towpath.model.ticket import Ticket
+from towpath.model.ticket import Ticket, Work
 from towpath.rules import judges
 from towpath.rules.messages import commit_message, landing_message
 
@@ -36,7 +36,7 @@ def build(context: Context, job: BuildCandidate) -> Candidate:
     assert work is not None
     if job.first and base.tip(repo, settings, fresh=True) != job.parent:
         return Candidate("base_moved")
-    merged = merging.merge(git, work, job.parent, append_only)
+    merged = merging.merge(git, work, job.parent, settings.merge)
     if merged.conflicts:
         rivals = merging.rivals(git, work, job.parent, merged.conflicts)
         return Candidate("conflict", conflicts=tuple(map(storable, merged.conflicts)), rivals=rivals)
@@ -57,8 +57,8 @@ def build(context: Context, job: BuildCandidate) -> Candidate:
         git, merged.tree, [job.parent, *side], landing_message(ticket), sign=sign and not is_hooked
     )
     tree = merged.tree
-    if is_hooked:
-        hooked = _run_hooks(context, job, ticket, commit, (str(hooks), "".join(side)))
+    if is_hooked or merged.regenerate:
+        hooked = _run_hooks(context, job, ticket, commit, (str(hooks), "".join(side)), merged.regenerate)
         if hooked.work is None:
             return Candidate("hook_failed", log=hooked.log)
         commit, tree = hooked.work.head, hooked.work.tree
@@ -70,10 +70,33 @@ def build(context: Context, job: BuildCandidate) -> Candidate:
     in_tree = hooks.is_relative_to(repo.root) and not hooks.is_relative_to(repo.common_dir)
     paths = (storable(change.path) for change in changes)
     touched = judges.among(paths, settings, str(hooks.relative_to(repo.root)) if in_tree else "")
-    return Candidate("built", commit, tree, measured.patch, judges=touched)
+    is_one_commit = git.out("rev-parse", f"{work.head}^@") == work.base and not ticket.had_draft
+    history = [] if is_one_commit else outgoing.inspect_history(repo, settings, work.head, [work.base])
+    burned = tuple(objection for objection in history if objection.kind != "copy")
+    patch = (
+        work.patch
+        if merged.regenerate and _is_same_but_for(context, work, measured, merged.regenerate)
+        else measured.patch
+    )
+    return Candidate("built", commit, tree, patch, judges=touched, burned=burned)
 
 
-def _run_hooks(context: Context, job: BuildCandidate, ticket: Ticket, commit: str, words: tuple[str, str]) -> Result:
+def _is_same_but_for(context: Context, work: Work, merged: Work, locks: tuple[str, ...]) -> bool:
+    """A lock file that the engine rebuilt is no reason to review the work again."""
+    git = context.repo.git
+    undone = [(c.old_mode, c.old, c.path) for c in diffs.changes(git, work.base, work.head) if c.path in locks]
+    rest = commits.edited_tree(git, work.tree, undone)
+    return diffs.measure(git, work.base, rest, context.settings.merge.append_only)[0].patch == merged.patch
+
+
+def _run_hooks(
+    context: Context,
+    job: BuildCandidate,
+    ticket: Ticket,
+    commit: str,
+    words: tuple[str, str],
+    regenerate: tuple[str, ...],
+) -> Result:
     stand_in = " ".join(f"{name}={value}" for name, value in commits.STAND_IN.items())
     spec = Spec(
         version=SPEC_VERSION,
@@ -85,10 +108,11 @@ def _run_hooks(context: Context, job: BuildCandidate, ticket: Ticket, commit: st
         settings=context.settings,
         base=job.parent,
         commit=commit,
+        regenerate=regenerate,
         timeout=context.settings.check_timeout,
         command=("/bin/sh", "-c", _RECOMMIT, "sh", *words, stand_in),
     )
     result = context.executor.run(job.key, lambda: spec)
     if result.outcome not in ("finished", "failed"):
-        raise Problem(f"The commit hooks could not run. {result.detail}")
+        raise Problem(f"The commit could not be made. {result.detail}")
     return result

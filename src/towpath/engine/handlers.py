@@ -2,13 +2,27 @@
 
 import traceback
 
-from towpath.engine import attempts, candidates, clean_up
+from towpath.engine import attempts, candidates, clean_up, notifier
 from towpath.engine.context import Context
 from towpath.engine.survey import survey
+from towpath.gate import publishing
 from towpath.git import base
-from towpath.model.job import Attempt, Broke, BuildCandidate, CleanUp, Job, JobResult, Land, Survey
+from towpath.model.job import (
+    Attempt,
+    Broke,
+    BuildCandidate,
+    CleanUp,
+    Job,
+    JobResult,
+    Land,
+    Landing,
+    Notify,
+    Publish,
+    Survey,
+)
 from towpath.model.problem import Problem
-from towpath.model.text import one_line
+from towpath.model.text import listed, one_line
+from towpath.rules.publishing import is_on
 
 
 def perform(context: Context, job: Job) -> JobResult:
@@ -19,7 +33,12 @@ def perform(context: Context, job: Job) -> JobResult:
             case BuildCandidate():
                 return candidates.build(context, job)
             case Land():
-                return base.advance(context.repo, context.settings, job.parent, job.commit, only_look=job.stop)
+                return _land(context, job)
+            case Publish():
+                tickets = [*context.world.tickets.values(), *context.world.closed.values()]
+                return publishing.publish(context.repo, context.settings, tickets)
+            case Notify():
+                return notifier.deliver(context.repo, context.settings, job)
             case Survey():
                 return survey(context.repo, context.settings, context.world)
             case CleanUp():
@@ -31,3 +50,12 @@ def perform(context: Context, job: Job) -> JobResult:
         with record.open("a") as file:
             traceback.print_exc(file=file)
         return Broke(one_line(f"A bug in Towpath: {error!r}. The details are in {record}.", 1000))
+
+
+def _land(context: Context, job: Land) -> Landing:
+    repo, settings = context.repo, context.settings
+    lost = publishing.lost_to_others(repo, settings, map(context.ticket, job.tickets)) if is_on(settings) else []
+    landing = base.advance(repo, settings, job.parent, job.commit, only_look=job.stop or bool(lost))
+    if lost and landing.outcome == "refused":
+        return Landing("taken", landing.tip, f"Another clone has taken {listed(lost)} over.")
+    return landing

@@ -12,8 +12,9 @@ from typing import Protocol
 
 from towpath.engine import handlers, presence
 from towpath.engine.context import Context
+from towpath.gate import outgoing
 from towpath.git.repo import Repo
-from towpath.model.event import Event, Finished, Started, Tick
+from towpath.model.event import Ended, Event, Finished, Slept, Started, Tick
 from towpath.model.job import Attempt, BuildCandidate, Job
 from towpath.model.problem import Problem
 from towpath.model.settings import Settings
@@ -23,11 +24,12 @@ from towpath.store.store import Store
 from towpath.system.awake import kept_awake
 from towpath.system.bell import Bell
 from towpath.system.files import free_bytes
-from towpath.workers import scratch
+from towpath.workers import scratch, signals
 from towpath.workers.local import LocalExecutor
 
 # Timeouts stand still while the machine sleeps, but a usage limit ends by the wall clock.
 _LONGEST_SLEEP = 60.0
+_SHORTEST_SUSPEND = 5.0
 
 
 class Watcher(Protocol):
@@ -46,6 +48,8 @@ class Engine:
         self._performing: dict[str, Job] = {}
         self._bell: Bell | None = None
         self._complaint = ""
+        self._since = time.time()
+        self._clock_gap = time.time() - time.monotonic()
 
     def post(self, event: Event) -> None:
         """Safe from any thread, and from a signal handler."""
@@ -54,13 +58,15 @@ class Engine:
             self._bell.ring()
 
     def run(self, started: Started) -> World:
-        self._since = time.time()
         with presence.sole_engine(self._repo, self._settings) as bell, kept_awake():
             self._bell = bell
             self._inbox.appendleft(started)
             self._executor.warm_up()
+            if self._store.world().tickets and started.briefs is None:
+                threading.Thread(target=outgoing.warm_up, daemon=True).start()
             try:
                 world = self._loop(bell)
+                self._store.change(lambda world: decide(world, self._settings, [Ended()], time.time()))
                 scratch.discard_idle(self._repo, self._settings)
                 return world
             finally:
@@ -71,7 +77,8 @@ class Engine:
         seen = self._store.last_note()
         while True:
             complaints = self._refresh_settings()
-            decision = self._decide([self._inbox.popleft() for _ in range(len(self._inbox))])
+            events = [self._inbox.popleft() for _ in range(len(self._inbox))]
+            decision = self._decide([*self._time_asleep(), *signals.collect(self._repo.state), *events])
             self._perform(decision.world)
             news = self._store.history(after=seen)
             seen = news[-1][0] if news else seen
@@ -81,6 +88,11 @@ class Engine:
             if decision.busy:
                 due = decision.wake_at
                 bell.wait(None if due is None else min(max(0.0, due - time.time()), _LONGEST_SLEEP))
+
+    def _time_asleep(self) -> list[Event]:
+        """The wall clock runs on while the machine sleeps, and the monotonic one does not."""
+        earlier, self._clock_gap = self._clock_gap, time.time() - time.monotonic()
+        return [Slept(self._clock_gap - earlier)] if self._clock_gap - earlier > _SHORTEST_SUSPEND else []
 
     def _decide(self, events: list[Event]) -> Decision:
         tick = Tick(free_disk=free_bytes(self._repo.home))
@@ -94,6 +106,9 @@ class Engine:
                 self._executor.stop(key)
             if earlier is None:
                 threading.Thread(target=self._see_through, args=(context, job), name=key, daemon=True).start()
+        for key, job in self._performing.items():
+            if key not in world.jobs and isinstance(job, Attempt) and job.role == "probe":
+                self._executor.forget(key)
         self._performing = world.jobs
 
     def _see_through(self, context: Context, job: Job) -> None:

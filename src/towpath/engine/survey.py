@@ -8,7 +8,8 @@ from towpath.model.ticket import Ticket
 from towpath.model.world import World
 
 
-def survey(repo: Repo, settings: Settings, world: World) -> Surveyed:
+def survey(repo: Repo, settings: Settings, world: World, *, thorough: bool = False) -> Surveyed:
+    """Landed tickets are looked for only if the base was rewritten since it was last seen, unless `thorough`."""
     git, append_only = repo.git, settings.merge.append_only
     tip = base.tip(repo, settings, fresh=True)
 
@@ -21,7 +22,7 @@ def survey(repo: Repo, settings: Settings, world: World) -> Surveyed:
     arrived = {ticket.id: commit for ticket in built if (commit := arrival(ticket))}
     earlier = world.shared.tip
     left: tuple[str, ...] = ()
-    if earlier and not (git.resolve(f"{earlier}^{{commit}}") and git.is_ancestor(earlier, tip)):
+    if thorough or (earlier and not (git.resolve(f"{earlier}^{{commit}}") and git.is_ancestor(earlier, tip))):
         on_base = set(git.out("rev-list", tip).split())
         landed = (t for t in world.closed.values() if t.closed == "landed" and t.landed_on == settings.base_ref)
         left = tuple(ticket.id for ticket in landed if ticket.landed_as not in on_base and not arrival(ticket))

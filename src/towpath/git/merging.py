@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from towpath.git import commits, diffs
 from towpath.git.runner import Git, GitFailed, decode, nul_joined
+from towpath.model.settings import Merge
 from towpath.model.text import storable
 from towpath.model.ticket import TRAILER, Repair, Work
 from towpath.rules import appends, globs, repairs
@@ -15,9 +16,10 @@ class Merged(NamedTuple):
     tree: str
     conflicts: tuple[str, ...] = ()
     stages: tuple[str, ...] = ()
+    regenerate: tuple[str, ...] = ()  # lock files that conflicted, left as the base has them
 
 
-def merge(git: Git, work: Work, onto: str, append_only: tuple[str, ...]) -> Merged:
+def merge(git: Git, work: Work, onto: str, settings: Merge) -> Merged:
     """Run it in the person's checkout: git takes attributes, and so merge drivers, from where it runs."""
     if onto == work.base:
         return Merged(work.tree)
@@ -30,13 +32,23 @@ def merge(git: Git, work: Work, onto: str, append_only: tuple[str, ...]) -> Merg
     tree, *stages = decode(done.stdout).split("\0")
     if done.returncode > 1 or not tree:
         raise GitFailed(args, decode(done.stderr))
-    joined = _joined_appends(git, work, onto, append_only)
+    locks = _conflicted_locks(git, work, stages, tuple(settings.regenerate))
+    joined = _joined_appends(git, work, onto, settings.append_only) + locks
     settled = {path for _, _, path in joined}
     stages = [entry for entry in stages if entry and entry.split("\t", 1)[1] not in settled]
     conflicts = tuple(dict.fromkeys(entry.split("\t", 1)[1] for entry in stages))
     if done.returncode and not conflicts and not settled:
         conflicts = ("a renamed folder",)  # git lists no file for this kind
-    return Merged(commits.edited_tree(git, tree, joined), conflicts, tuple(stages))
+    return Merged(commits.edited_tree(git, tree, joined), conflicts, tuple(stages), tuple(path for _, _, path in locks))
+
+
+def _conflicted_locks(git: Git, work: Work, stages: list[str], patterns: tuple[str, ...]) -> list[tuple[str, str, str]]:
+    """The base's side of each. Where a lock file is all that a ticket changed, rebuilding it would lose the work."""
+    rows = [(*entry.split("\t", 1)[0].split(), entry.split("\t", 1)[1]) for entry in stages if entry]
+    locks = [(row[0], row[1], row[3]) for row in rows if row[2] == "3" and globs.covers(patterns, row[3])]
+    if locks and all(globs.covers(patterns, change.path) for change in diffs.changes(git, work.base, work.head)):
+        return []
+    return locks
 
 
 def _joined_appends(git: Git, work: Work, onto: str, append_only: tuple[str, ...]) -> list[tuple[str, str, str]]:
@@ -64,10 +76,10 @@ def rivals(git: Git, work: Work, onto: str, paths: tuple[str, ...]) -> tuple[str
     return tuple(dict.fromkeys(names.split()))
 
 
-def repair_faults(git: Git, repair: Repair, result: Work) -> list[str]:
+def repair_faults(git: Git, repair: Repair, result: Work, rebuilt: tuple[str, ...]) -> list[str]:
     if not git.is_ancestor(repair.onto, result.head):
         return ["The merge with the base was abandoned."]
     versions = (repair.work.base, result.base, repair.work.head, result.head)
-    paths = (change.path for change in diffs.changes(git, result.base, result.head))
+    paths = (change.path for change in diffs.changes(git, result.base, result.head) if change.path not in rebuilt)
     faults = (repairs.fault(path, *(git.blob(commit, path) for commit in versions)) for path in paths)
     return [storable(fault) for fault in faults if fault]

@@ -50,16 +50,20 @@ class Repo:
         return cls(common_dir.parent if common_dir.name == ".git" else top or common_dir, common_dir, top)
 
     @cached_property
-    def home(self) -> Path:
-        """This clone's place in the user's state folder. A new clone at an old path gets a new one."""
+    def identity(self) -> str:
+        """Tells this clone from any other: from a new one at the same path, and from a copy of its folder."""
         self.state.mkdir(exist_ok=True)
         marker = self.state / "id"
         with suppress(FileExistsError):
             marker.symlink_to(os.urandom(8).hex())  # made whole or not at all
-        digest = zlib.crc32(bytes(marker.readlink()) + bytes(self.common_dir))
+        return f"{zlib.crc32(bytes(marker.readlink()) + bytes(self.common_dir)):08x}"
+
+    @cached_property
+    def home(self) -> Path:
+        """This clone's place in the user's state folder."""
         name = self.common_dir.parent.name if self.common_dir.name == ".git" else self.common_dir.name
         safe_name = "".join(letter if letter.isascii() and letter.isalnum() else "-" for letter in name)
-        return state_folder() / "repos" / f"{safe_name[:40]}-{digest:08x}"
+        return state_folder() / "repos" / f"{safe_name[:40]}-{self.identity}"
 
     def ticket_worktree(self, ticket_id: str) -> Path:
         return self.home / "tickets" / ticket_id

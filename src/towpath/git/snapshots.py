@@ -83,20 +83,29 @@ def take(git: Git, ref: str, base: str | None = None, leave_out: LeaveOut | None
 
 def record(git: Git, ref: str, contents: Contents, base: str | None = None) -> Snapshot:
     """Point `ref` at a checkpoint of the contents, unless it holds just that already."""
+    on_disk = contents.on_disk
+    old = git.out("for-each-ref", "--format=%(objectname) %(tree) %(contents)", ref).split(" ", 2)
+    if len(old) == 3 and old[1] == on_disk.tree and old[2].strip() == _message(contents, base).strip():
+        return Snapshot(old[0], on_disk.tree, False, on_disk.skipped, on_disk.why)
+    commit = commit_for(git, contents, base)
+    git.using(**commits.STAND_IN).run("update-ref", "--create-reflog", "-m", "checkpoint", ref, commit, old[0])
+    return Snapshot(commit, on_disk.tree, True, on_disk.skipped, on_disk.why)
+
+
+def commit_for(git: Git, contents: Contents, base: str | None) -> str:
     git = git.using(**commits.STAND_IN)
     head, index_tree, on_disk, in_progress = contents
-    keeps_index = index_tree not in (None, on_disk.tree)
-    trailers = {"Head": head, "Base": base, "Index": index_tree if keeps_index else None, "Held": " ".join(in_progress)}
-    message = f"{SUBJECT}\n\n" + "".join(f"Towpath-{key}: {value}\n" for key, value in trailers.items() if value)
-    old = git.out("for-each-ref", "--format=%(objectname) %(tree) %(contents)", ref).split(" ", 2)
-    if len(old) == 3 and old[1] == on_disk.tree and old[2].strip() == message.strip():
-        return Snapshot(old[0], on_disk.tree, False, on_disk.skipped, on_disk.why)
     parents = [head] if head else []
-    if index_tree and keeps_index and index_tree != (git.resolve(f"{head}^{{tree}}") if head else None):
+    if index_tree and index_tree != on_disk.tree and index_tree != (head and git.resolve(f"{head}^{{tree}}")):
         parents.append(commits.commit_tree(git, index_tree, parents, f"{SUBJECT} (staged)\n"))
-    commit = commits.commit_tree(git, on_disk.tree, [*parents, *in_progress], message)
-    git.run("update-ref", "--create-reflog", "-m", "checkpoint", ref, commit, old[0])
-    return Snapshot(commit, on_disk.tree, True, on_disk.skipped, on_disk.why)
+    return commits.commit_tree(git, on_disk.tree, [*parents, *in_progress], _message(contents, base))
+
+
+def _message(contents: Contents, base: str | None) -> str:
+    index = None if contents.index_tree == contents.on_disk.tree else contents.index_tree
+    trailers = {"Head": contents.head, "Base": base, "Index": index, "Held": " ".join(contents.in_progress)}
+    lines = "".join(f"Towpath-{key}: {value}\n" for key, value in trailers.items() if value)
+    return f"{SUBJECT}\n\n{lines}"
 
 
 def trailers_of(git: Git, commit: str) -> dict[str, str]:

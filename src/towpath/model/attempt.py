@@ -8,11 +8,12 @@ from typing import Literal
 from towpath.model.record import Record
 from towpath.model.settings import Agent, Command, Settings
 from towpath.model.ticket import Repair, Session, Work
-from towpath.model.usage import Usage
+from towpath.model.usage import Allowance, Usage
 
 SPEC_VERSION = 1
+PLAN_FOLDER = "towpath-plan"
 
-Role = Literal["brief", "write", "review", "command", "update", "check", "hooks"]
+Role = Literal["brief", "write", "review", "command", "update", "check", "hooks", "probe", "plan"]
 IN_TICKET_WORKTREE: tuple[Role, ...] = ("write", "command", "update")
 
 Outcome = Literal[
@@ -24,6 +25,8 @@ Outcome = Literal[
     "setup_failed",
     "broken",  # Towpath's own part failed, a git command for one
     "conflict",
+    "misconduct",  # it was refused again and again, went round in circles or stalled
+    "over_budget",
     "trouble",  # see Result.trouble
 ]
 TroubleKind = Literal["blocked", "limited", "no_credit", "bad_login", "overloaded"]
@@ -82,6 +85,11 @@ class Spec(Record, frozen=True, kw_only=True):
     draft: bool = False
     allow_large: bool = False
     mends_setup: bool = False  # the work changed the inputs of `setup`, so its failure must not keep the builder out
+    allowance: Allowance = Allowance()
+    added_at: float = 0.0
+    withhold: tuple[str, ...] = ()
+    regenerate: tuple[str, ...] = ()  # lock files that conflicted
+    own_files: tuple[str, ...] = ()  # paths that the checkout takes from the person's
     judges: tuple[str, ...] = ()  # paths that the checkout takes from the base, not from `commit`
 
 
@@ -100,6 +108,7 @@ class Result(Record, frozen=True, tag="attempt"):
     faults: tuple[str, ...] = ()  # in the resolution of a conflict
     rivals: tuple[str, ...] = ()
     too_large: str = ""
+    files: dict[str, str] = {}  # what a planner wrote
     worktree: str = ""
     session: Session | None = None
     usage: Usage = Usage()

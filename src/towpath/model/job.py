@@ -4,6 +4,7 @@ from typing import Literal
 
 from towpath.model.attempt import Result, Role
 from towpath.model.record import Record
+from towpath.model.usage import Allowance
 
 
 class _Job(Record, frozen=True, kw_only=True):
@@ -22,6 +23,7 @@ class Attempt(_Job, frozen=True, kw_only=True, tag="attempt"):
     base: str = ""
     check: str = ""  # the key under which a check's result is kept
     quick: bool = False
+    allowance: Allowance = Allowance()
 
 
 class BuildCandidate(_Job, frozen=True, kw_only=True, tag="candidate"):
@@ -44,7 +46,18 @@ class CleanUp(_Job, frozen=True, kw_only=True, tag="clean_up"):
     """Reclaim a closed ticket's worktree, if that loses nothing."""
 
 
-Job = Attempt | BuildCandidate | Land | Survey | CleanUp
+class Publish(_Job, frozen=True, kw_only=True, tag="publish"):
+    """Push every checkpoint and ticket that has changed."""
+
+
+class Notify(_Job, frozen=True, kw_only=True, tag="notify"):
+    event: str
+    title: str
+    body: str
+    about: str = ""
+
+
+Job = Attempt | BuildCandidate | Land | Survey | CleanUp | Publish | Notify
 
 
 class Objection(Record, frozen=True):
@@ -71,13 +84,14 @@ class Candidate(Record, frozen=True, tag="candidate"):
     rivals: tuple[str, ...] = ()
     judges: tuple[str, ...] = ()
     objections: tuple[Objection, ...] = ()
+    burned: tuple[Objection, ...] = ()  # in the branch's history, which does not land
     log: str = ""
 
 
 class Landing(Record, frozen=True, tag="landing"):
     """What was seen on the base after asking it to move."""
 
-    outcome: Literal["landed", "base_moved", "refused"]
+    outcome: Literal["landed", "base_moved", "refused", "taken"]
     tip: str = ""
     detail: str = ""
 
@@ -94,10 +108,24 @@ class Cleaned(Record, frozen=True, tag="cleaned"):
     detail: str = ""
 
 
+class Published(Record, frozen=True, tag="published"):
+    """Each mapping is by ticket. `detail` says why the push failed, if it did."""
+
+    pushed: dict[str, str] = {}
+    objections: dict[str, tuple[Objection, ...]] = {}
+    lost: dict[str, str] = {}  # the host of the clone that has taken it over
+    warnings: tuple[str, ...] = ()
+    detail: str = ""
+
+
+class Notified(Record, frozen=True, tag="notified"):
+    detail: str = ""
+
+
 class Broke(Record, frozen=True, tag="broke"):
     """The handler itself failed."""
 
     detail: str
 
 
-JobResult = Result | Candidate | Landing | Surveyed | Cleaned | Broke
+JobResult = Result | Candidate | Landing | Surveyed | Cleaned | Published | Notified | Broke

@@ -12,8 +12,9 @@ PROMPTS_FOLDER = ".towpath/prompts"
 Command = str | tuple[str, ...]
 Duration = Annotated[float, Meta(gt=0, title="duration")]
 Size = Annotated[int, Meta(ge=0, title="size")]
+Dollars = Annotated[float, Meta(ge=0)]
 Count = Annotated[int, Meta(ge=1)]
-StageKind = Literal["claim", "brief", "agent", "review", "command", "merge"]
+StageKind = Literal["claim", "brief", "agent", "review", "command", "wait", "approval", "merge"]
 
 DEFAULT_STAGES: dict[str, StageKind] = {
     "claim": "claim",
@@ -48,6 +49,8 @@ class Agent(Record, frozen=True):
     slots: Count | None = None
     sandbox: bool | None = None
     network: bool = False
+    account: str = ""
+    fallback: str = ""
 
 
 class Stage(Record, frozen=True):
@@ -56,6 +59,8 @@ class Stage(Record, frozen=True):
     model: str = ""
     prompt: str = ""
     command: Command | None = None
+    probe: Command | None = None
+    every: Duration | None = None
     timeout: Duration | None = None
 
 
@@ -69,12 +74,36 @@ class Merge(Record, frozen=True):
     history: Literal["squash", "merge"] = "squash"
     append_only: tuple[str, ...] = DEFAULT_APPEND_ONLY
     protected: tuple[str, ...] = ()
+    regenerate: dict[str, Command] = {}
+
+    @property
+    def uncontested(self) -> tuple[str, ...]:
+        """Paths that merge by themselves, for which no ticket need wait."""
+        return (*self.append_only, *self.regenerate)
 
 
 class Limits(Record, frozen=True):
     new_files: Count = 500
     file_size: Size = 20_000_000
     free_disk: Size = 1_000_000_000
+    refusals: Count = 4
+    repeats: Count = 5
+
+
+class Budget(Record, frozen=True):
+    attempt_tokens: Count | None = None
+    attempt_usd: Dollars | None = None
+    ticket_tokens: Count | None = 10_000_000
+    ticket_usd: Dollars | None = 50.0
+    run_tokens: Count | None = None
+    run_usd: Dollars | None = None
+    day_tokens: Count | None = None
+    day_usd: Dollars | None = None
+
+
+class Notifications(Record, frozen=True):
+    command: Command | None = None
+    urls: tuple[str, ...] = ()
 
 
 class Settings(Record, frozen=True):
@@ -95,11 +124,14 @@ class Settings(Record, frozen=True):
     land: Literal["local", "push"] = "local"
     attempts: Count = 3
     linger: Duration = 30.0
+    stall_timeout: Duration = 900.0
     agents: dict[str, Agent] = {}
     stage: dict[str, Stage] = {}
     checkpoint: Checkpoint = Checkpoint()
     merge: Merge = Merge()
     limits: Limits = Limits()
+    budget: Budget = Budget()
+    notify: Notifications = Notifications()
 
     @property
     def base_ref(self) -> str:

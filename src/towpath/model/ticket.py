@@ -8,7 +8,22 @@ from towpath.model.usage import Usage
 TRAILER = "Towpath-Ticket"
 
 State = Literal["queued", "running", "waiting", "needs_person", "landed", "cancelled"]
-AskKind = Literal["failed", "questions", "blocked", "judges", "size", "secret", "red_base", "vanished", "left_base"]
+AskKind = Literal[
+    "failed",
+    "questions",
+    "blocked",
+    "approval",
+    "judges",
+    "size",
+    "secret",
+    "budget",
+    "account",
+    "red_base",
+    "vanished",
+    "left_base",
+    "takeover",
+    "taken",
+]
 
 
 class Request(Record, frozen=True):
@@ -77,6 +92,14 @@ class Answer(Record, frozen=True):
     text: str
 
 
+class Wait(Record, frozen=True):
+    stage: str
+    deadline: float
+    next_at: float
+    blocked: int = 0
+    said: str = ""
+
+
 class Session(Record, frozen=True):
     """An agent's conversation. `total` is its running usage, for programs that report nothing else."""
 
@@ -111,6 +134,8 @@ class Ticket(Record, frozen=True):
     delay_reason: str = ""
     red_base: str = ""  # the base commit whose own failing check parked this ticket
     holding: bool = False
+    wait: Wait | None = None
+    blocks: tuple[str, ...] = ()  # what its agent said blocked it, since it last got on
 
     worktree: str = ""
     work: Work | None = None
@@ -136,6 +161,14 @@ class Ticket(Record, frozen=True):
     sessions: dict[str, Session] = {}
     vendors: tuple[str, ...] = ()  # of every agent that may have written some of it
     usage: Usage = Usage()
+    budgeted: Usage = Usage()  # since a person last granted its budget
+
+    epoch: int = 0  # how often it has been adopted
+    pushed: str = ""  # the ref on the remote that holds its checkpoint
+    pushed_at: float = 0.0
+    withheld: tuple[str, ...] = ()  # paths that a reviewer called private, which no checkpoint may carry off
+    found: tuple[str, ...] = ()  # fingerprints of the findings that stop it now
+    reported: tuple[str, ...] = ()  # and of all that ever did
 
     @property
     def branch(self) -> str:

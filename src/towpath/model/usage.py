@@ -35,3 +35,10 @@ class Usage(Record, frozen=True):
             max(0, self.cache_read_tokens - earlier.cache_read_tokens),
             max(0, self.cache_write_tokens - earlier.cache_write_tokens),
         )
+
+
+class Allowance(Record, frozen=True):
+    """What may be spent. None is no limit."""
+
+    tokens: int | None = None
+    usd: float | None = None

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from towpath.model.attempt import TroubleKind
 from towpath.model.job import Candidate, Job
 from towpath.model.record import Record
 from towpath.model.ticket import Ticket
@@ -27,19 +28,40 @@ class Check(Record, frozen=True):
     log: str = ""
 
 
+class Outage(Record, frozen=True):
+    """An account that cannot be used. With no `until`, it takes a person to end that."""
+
+    kind: TroubleKind
+    text: str
+    since: float
+    until: float | None
+    failures: int
+
+
+class Pushes(Record, frozen=True):
+    due: bool = False
+    failures: int = 0
+    not_before: float = 0.0
+    error: str = ""
+
+
 class Run(Record, frozen=True):
     """What holds for one run of the engine; the next starts afresh."""
 
     started_at: float = 0.0
     watch: bool = False
+    until: float | None = None
+    briefs: tuple[str, ...] | None = None  # set when the run is for these tickets' briefs alone
     paused: bool = False
-    stopping: Literal["drain", "now"] | None = None
+    stopping: Literal["drain", "late", "now"] | None = None
     surveyed_at: float | None = None
     survey_due: bool = True
     survey_failures: int = 0
     not_before: float = 0.0
     alert: str = ""
     free_disk: int | None = None
+    spent: Usage = Usage()
+    told: tuple[str, ...] = ()  # causes that many tickets share, of which a person has heard
 
 
 class Shared(Record, frozen=True):
@@ -49,6 +71,9 @@ class Shared(Record, frozen=True):
     queue: tuple[Entry, ...] = ()
     window: int | None = None
     untidy: tuple[str, ...] = ()  # closed tickets whose worktrees await clean-up
+    outages: dict[str, Outage] = {}
+    spent_by_hour: dict[int, Usage] = {}
+    pushes: Pushes = Pushes()
     run: Run = Run()
 
 
@@ -78,6 +103,7 @@ class Note(Record, frozen=True):
     seconds: float = 0.0
     usage: Usage | None = None
     paths: tuple[str, ...] = ()
+    slots: int = 0
 
 
 class Decision(Record, frozen=True):

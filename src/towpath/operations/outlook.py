@@ -3,8 +3,10 @@
 from towpath.agents import catalog
 from towpath.model.record import Record
 from towpath.model.settings import Settings
+from towpath.model.text import count
+from towpath.model.ticket import TRAILER
 from towpath.operations.project import Project
-from towpath.rules import checks, forecast
+from towpath.rules import accounts, checks, forecast
 
 
 class Step(Record, frozen=True, omit_defaults=False):
@@ -26,7 +28,11 @@ class Outlook(Record, frozen=True, omit_defaults=False):
 def outlook(project: Project, settings: Settings) -> Outlook:
     waves, stuck = forecast.waves(project.world, settings)
     steps = [
-        Step(name, stage.agent or ("command" if stage.command else "engine")) for name, stage in settings.stage.items()
+        Step(
+            name,
+            stage.agent or {"command": "command", "wait": "probe", "approval": "you"}.get(str(stage.kind), "engine"),
+        )
+        for name, stage in settings.stage.items()
     ]
     return Outlook(
         settings.slots,
@@ -48,11 +54,44 @@ def check_line(settings: Settings) -> str:
 
 
 def permissions(settings: Settings) -> list[str]:
-    used = dict.fromkeys(stage.agent for stage in settings.stage.values() if stage.agent)
+    used = dict.fromkeys(
+        name for stage in settings.stage.values() for name in accounts.stand_ins(settings, stage.agent)
+    )
     return [f"{name} {catalog.describe(settings.agents[name])}" for name in used]
 
 
 def pushes(project: Project, settings: Settings) -> list[str]:
-    if settings.land == "local":
-        return [f"Tickets land on your local {settings.base}, which is not pushed."]
-    return [f"Tickets land by a push to {settings.base} on {settings.remote}. Your local {settings.base} is not moved."]
+    base, remote = settings.base, settings.remote
+    lines = [f"Tickets land on your local {base}, which is not pushed."]
+    if settings.land != "local":
+        lines = [f"Tickets land by a push to {base} on {remote}. Your local {base} is not moved."]
+    if not remote:
+        return [*lines, "There is no remote, so checkpoints stay on this disk."]
+    if not settings.checkpoint.push:
+        return [*lines, "Checkpoints stay on this disk (checkpoint.push is off)."]
+    lines.append(
+        f"Unreviewed checkpoints and the tickets' text are scanned, then pushed to {remote} under refs/towpath/."
+    )
+    if unpushed := _own_unpushed(project, settings):
+        lines.append(
+            f"Warning: {base} has {count(unpushed, 'unpushed commit')} of yours, which checkpoints will carry to "
+            f"{remote}. To prevent that, set push = false under [checkpoint]."
+        )
+    return lines
+
+
+def _own_unpushed(project: Project, settings: Settings) -> int:
+    git = project.repo.git
+    if settings.land != "local" or git.resolve(settings.base_ref) is None:
+        return 0
+    shown = f"--format=%H %(trailers:key={TRAILER},valueonly,separator=%x20)"
+    commits = git.out(
+        "log",
+        "--no-show-signature",
+        "--first-parent",
+        shown,
+        settings.base_ref,
+        "--not",
+        f"--remotes={settings.remote}",
+    )
+    return sum(len(line.split()) == 1 for line in commits.splitlines())

@@ -1,5 +1,6 @@
 """Starting and steering the engine."""
 
+import importlib.util
 import os
 import shutil
 import subprocess
@@ -9,13 +10,15 @@ from collections.abc import Callable
 from typing import Literal
 
 from towpath.agents import catalog
-from towpath.engine import presence
+from towpath.engine import notifier, presence
 from towpath.engine.loop import Engine, Watcher
 from towpath.git import base
 from towpath.model.event import Started, Steer
+from towpath.model.job import Notify
 from towpath.model.problem import Problem
 from towpath.model.record import Record, replace
 from towpath.model.settings import Settings
+from towpath.model.text import listed
 from towpath.model.usage import Usage
 from towpath.operations import settings_file, status
 from towpath.operations.project import Project
@@ -33,7 +36,7 @@ class Summary(Record, frozen=True, omit_defaults=False):
     seconds: float
     landed: list[status.Row]
     open: list[status.Row]
-    kept: list[str]
+    warnings: list[str]
     alerts: list[str]
     usage: status.Spent
 
@@ -63,6 +66,11 @@ def runnable_settings(project: Project, slots: int | None = None) -> Settings:
                     f"{name} uses the agent {stage.agent}, and `{program}` is not on PATH.",
                     f"Install it, or give its path in agents.{stage.agent}.command.",
                 )
+    if settings.notify.urls and importlib.util.find_spec("apprise") is None:
+        raise Problem(
+            "notify.urls needs Apprise, which is not installed.",
+            'Install Towpath with its extra:  pip install ".[notify]"',
+        )
     return replace(settings, slots=slots or settings.slots)
 
 
@@ -115,15 +123,41 @@ class Run:
         notes = [note for _, note in self._store.history(after=first_note, kinds=["landed", "kept", "ended"])]
         state = status.describe(world, self.settings, None, lambda _: False, world.shared.run.free_disk)
         landed = {note.ticket for note in notes if note.kind == "landed"}
-        return Summary(
+        summary = Summary(
             ok=not world.tickets and not state.alerts,
             seconds=time.time() - began,
             landed=[row for row in state.tickets if row.state == "landed" and row.id in landed],
             open=[row for row in state.tickets if row.id in world.tickets],
-            kept=[note.text for note in notes if note.kind == "kept"],
+            warnings=[note.text for note in notes if note.kind == "kept"],
             alerts=state.alerts,
             usage=status.Spent.of(sum((note.usage for note in notes if note.usage), Usage())),
         )
+        return summary if started.briefs is not None else self._announce(summary)
+
+    def _announce(self, summary: Summary) -> Summary:
+        if not (summary.landed or summary.open) or not (self.settings.notify.command or self.settings.notify.urls):
+            return summary
+        title = f"Towpath: the run has ended. {len(summary.landed)} landed, {len(summary.open)} left open"
+        lines = [f"Landed: {listed([row.id for row in summary.landed], 30)}"] * bool(summary.landed)
+        lines += [f"{row.id}: {row.state} at {row.stage}" for row in summary.open[:30]]
+        message = Notify(event="run_ended", title=title, body="\n".join((*lines, *summary.alerts)))
+        failure = notifier.deliver(self._project.repo, self.settings, message).detail
+        return replace(summary, warnings=[*summary.warnings, *filter(None, [failure])])
+
+
+def to_brief(project: Project, names: tuple[str, ...], *, everything: bool) -> tuple[str, ...]:
+    """By default the tickets that could start now: the others' briefs would read a base that is about to change."""
+    settings, world = runnable_settings(project), project.world
+    if "brief" not in settings.stages or not settings.stage["brief"].agent:
+        raise Problem(
+            "No agent is set for the brief, so it has no questions to raise.",
+            "Name one in [stage.brief], and have brief in stages.",
+        )
+    if names:
+        return tuple(project.ticket(name).id for name in names)
+    return tuple(
+        name for name, ticket in world.tickets.items() if everything or not world.tickets.keys() & ticket.after
+    )
 
 
 def detach(project: Project, arguments: list[str]) -> Detached:

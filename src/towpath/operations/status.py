@@ -11,7 +11,7 @@ from towpath.model.ticket import State, Ticket
 from towpath.model.usage import Usage
 from towpath.model.world import Run, World
 from towpath.operations.project import Project
-from towpath.rules import decisions, pipeline
+from towpath.rules import decisions, pipeline, waits
 from towpath.rules.decide import decide
 from towpath.system.files import free_bytes
 from towpath.system.folders import state_folder
@@ -28,6 +28,7 @@ class Row(Record, frozen=True, omit_defaults=False):
     reason: str | None
     worktree: str | None
     commands: list[str]
+    actions: tuple[str, ...]
     doing: str | None
     since: float | None
     attempt: str | None
@@ -93,7 +94,7 @@ def describe(
 ) -> Status:
     """`pid` is the running engine's. The reasons come from the same rules that dispatch, so they cannot drift."""
     now, run = time.time(), world.shared.run
-    jobs = [job for job in world.jobs.values() if (pid or is_live(job)) and not isinstance(job, CleanUp)]
+    jobs = [job for job in world.jobs.values() if _is_work(job) and (pid or is_live(job))]
     active = {name: job for job in jobs for name in (job.tickets if isinstance(job, Land) else (job.ticket,))}
     imagined = run if pid else Run(surveyed_at=now, survey_due=False)
     reasons: dict[str, str] = {}
@@ -107,7 +108,18 @@ def describe(
     rows.sort(key=lambda row: _ORDER.index(row.state))
     busy = sum(isinstance(job, Attempt) and bool(job.agent) for job in jobs)
     engine = EngineState(pid is not None, pid, bool(pid and run.paused), bool(pid and run.stopping))
-    return Status(rows, Slots(settings.slots, busy), engine, settings.base, [run.alert] if run.alert else [])
+    return Status(
+        rows,
+        Slots(settings.slots, busy),
+        engine,
+        settings.base,
+        list(filter(None, (run.alert, world.shared.pushes.error))),
+    )
+
+
+def _is_work(job: Job) -> bool:
+    """A ticket whose probe is being asked is still waiting."""
+    return job.role != "probe" if isinstance(job, Attempt) else not isinstance(job, CleanUp)
 
 
 def _row(ticket: Ticket, world: World, settings: Settings, job: Job | None, reason: str) -> Row:
@@ -119,6 +131,8 @@ def _row(ticket: Ticket, world: World, settings: Settings, job: Job | None, reas
         state, reason, job, commands = "needs_person", ticket.ask.text, None, decisions.next_commands(ticket)
     elif job:
         state, reason = "running", ""
+    elif ticket.wait:
+        reason = waits.reason(ticket.wait, time.time())
     elif ticket.started_at is None:
         cancelled = [name for name in ticket.after if name in world.closed and world.closed[name].closed == "cancelled"]
         if cancelled:
@@ -133,6 +147,7 @@ def _row(ticket: Ticket, world: World, settings: Settings, job: Job | None, reas
         reason=reason or None,
         worktree=ticket.worktree or None,
         commands=commands,
+        actions=decisions.verbs_for(ticket),
         doing=_doing(job) if job else None,
         since=job.since if job else ticket.closed_at,
         attempt=job.key if isinstance(job, Attempt) else None,

@@ -1,9 +1,9 @@
 """Adding and editing tickets, and a person's decisions on them."""
 
+import re
 from pathlib import Path
-from typing import Literal
 
-from towpath.model.event import Add, Decide, Edit
+from towpath.model.event import Add, Decide, Edit, Verb
 from towpath.model.record import Record
 from towpath.model.ticket import Request
 from towpath.operations.project import Project
@@ -40,18 +40,32 @@ def edit(project: Project, change: Edit) -> Decided:
     return Decided(note.ticket, note.text, project.engine is not None)
 
 
-def decide(
-    project: Project, name: str, verb: Literal["cancel", "retry", "approve", "reject", "answer"], text: str = ""
-) -> Decided:
+def decide(project: Project, name: str, verb: Verb, text: str = "", patch: str = "") -> Decided:
     project.refuse_inside_attempt(verb)
     ticket = project.ticket(name)
-    project.submit(Decide(ticket.id, verb, text))
+    if verb == "allow" and ticket.ask and ticket.ask.kind == "secret" and ticket.found:
+        from towpath.gate import outgoing
+
+        outgoing.allow(project.repo, ticket.found)
+    project.submit(Decide(ticket.id, verb, text, patch))
     kept = f" Its work is kept on the branch {ticket.branch}." if ticket.starts else ""
     messages = {
         "cancel": f"Cancelled {ticket.id}.{kept}",
         "retry": f"{ticket.id} will be tried again.",
         "approve": f"Approved {ticket.id}.",
         "reject": f"{ticket.id} goes back to its builder.",
+        "allow": f"The findings in {ticket.id} are allowed as false alarms.",
         "answer": f"{ticket.id} goes on with your answer.",
     }
     return Decided(ticket.id, messages[verb], project.engine is not None)
+
+
+def allow(project: Project, name: str) -> Decided:
+    """`name` is a ticket that a finding has stopped, or the fingerprint of one finding."""
+    if project.world.find(name) or not re.fullmatch(r"[0-9a-f]{12,64}", name):
+        return decide(project, name, "allow")
+    from towpath.gate import outgoing
+
+    project.refuse_inside_attempt("allow")
+    outgoing.allow(project.repo, [name])
+    return Decided(name, f"The finding {name} is allowed as a false alarm.", project.engine is not None)

@@ -4,10 +4,37 @@ from collections.abc import Iterable
 
 from towpath.model import event as events
 from towpath.model.attempt import Result
-from towpath.model.job import Attempt, Broke, BuildCandidate, Candidate, Cleaned, CleanUp, Land, Landing, Surveyed
+from towpath.model.job import (
+    Attempt,
+    Broke,
+    BuildCandidate,
+    Candidate,
+    Cleaned,
+    CleanUp,
+    Land,
+    Landing,
+    Notified,
+    Notify,
+    Publish,
+    Published,
+    Surveyed,
+)
 from towpath.model.settings import Settings
-from towpath.model.world import Decision, Run, World
-from towpath.rules import checks, decisions, merge_queue, reconcile, stages, tickets
+from towpath.model.world import Decision, Pushes, Run, World
+from towpath.rules import (
+    accounts,
+    budgets,
+    checks,
+    decisions,
+    merge_queue,
+    notifications,
+    ownership,
+    publishing,
+    reconcile,
+    stages,
+    tickets,
+    waits,
+)
 from towpath.rules.dispatch import Dispatch
 from towpath.rules.turn import Turn
 
@@ -24,9 +51,21 @@ def decide(world: World, settings: Settings, happened: Iterable[events.Event], n
             case events.Finished():
                 _finished(turn, event)
             case events.Started():
-                turn.share(run=Run(started_at=now, watch=event.watch), window=None)
-                checks.forget_failures(turn)
-                checks.unpark(turn, everyone=True)
+                _started(turn, event)
+            case events.Ended():
+                turn.note("run_ended", "The engine stopped.")
+            case events.Slept():
+                waits.slept(turn, event.seconds)
+            case events.Signal():
+                _signalled(turn, event)
+            case events.Reconciled():
+                reconcile.correct_tickets(turn, event.found)
+                turn.steer(survey_due=True)
+            case events.Planned(agent, result):
+                budgets.book(turn, result.usage)
+                turn.note("ended", "Planned.", stage="plan", agent=agent, seconds=result.seconds, usage=result.usage)
+            case events.Adopt():
+                ownership.adopt(turn, event)
             case events.Steer():
                 _steer(turn, event)
             case events.Add():
@@ -35,19 +74,58 @@ def decide(world: World, settings: Settings, happened: Iterable[events.Event], n
                 tickets.edit(turn, event)
             case events.Decide():
                 decisions.apply(turn, event)
+        if isinstance(event, events.Started | events.Add | events.Edit | events.Decide | events.Reconciled):
+            publishing.something_changed(turn)
+    notifications.send(turn, list(turn.notes))
     return turn.decision()
+
+
+def _started(turn: Turn, event: events.Started) -> None:
+    run = Run(started_at=turn.now, watch=event.watch, until=event.until, briefs=event.briefs)
+    turn.share(run=run, window=None, pushes=Pushes(error=turn.shared.pushes.error))
+    turn.note("run_started", "The engine started.", slots=turn.settings.slots)
+    checks.forget_failures(turn)
+    checks.unpark(turn, everyone=True)
+    accounts.forgive(turn)
+
+
+def _signalled(turn: Turn, event: events.Signal) -> None:
+    job = turn.jobs.get(event.key)
+    if event.kind == "checkpoint":
+        publishing.something_changed(turn)
+    elif job:
+        turn.note("alert", event.text, turn.find(job.ticket), job=job.key)
+
+
+def _mind_the_time(turn: Turn) -> None:
+    """At `--until` the agents stop. Checks and landings cost no tokens, so they may finish."""
+    until = turn.run.until
+    if until is None or turn.run.stopping in ("late", "now"):
+        return
+    if turn.now < until:
+        turn.wake(until, keep_running=False)
+        return
+    turn.steer(stopping="late", paused=False)
+    turn.note("steered", "The time given by --until has come. The agents stop, and their work is kept.")
+    for job in turn.running(Attempt):
+        if job.agent:
+            turn.stop(job.key)
 
 
 def _tick(turn: Turn, event: events.Tick) -> None:
     if event.free_disk is not None:
         is_full = event.free_disk < turn.settings.limits.free_disk
         turn.steer(free_disk=event.free_disk if is_full else None)
+    _mind_the_time(turn)
+    publishing.advance(turn)
     if turn.run.stopping == "now":
         turn.reasons = {name: "The engine is stopping." for name, ticket in turn.tickets.items() if not ticket.job}
         return
     _clean_up(turn)
     if turn.run.surveyed_at is None:
         turn.reasons = dict.fromkeys(turn.tickets, turn.run.alert or "The engine is reading the base.")
+    elif turn.run.briefs is not None:
+        Dispatch(turn, checks.Checks(turn), explain=True).brief_only(turn.run.briefs)
     else:
         slots = checks.Checks(turn)
         merge_queue.advance(turn, slots)  # first, so that it has first call on the check slots
@@ -93,7 +171,11 @@ def _finished(turn: Turn, event: events.Finished) -> None:
     job, result = turn.jobs.pop(event.key, None), event.result
     if isinstance(job, Attempt) and isinstance(result, Result | Broke):
         outcome = Result("broken", result.detail) if isinstance(result, Broke) else result
-        (checks.finished if job.role == "check" else stages.finished)(turn, job, outcome)
+        {"check": checks.finished, "probe": waits.probed}.get(job.role, stages.finished)(turn, job, outcome)
+    elif isinstance(job, Publish) and isinstance(result, Published | Broke):
+        publishing.published(turn, result)
+    elif isinstance(job, Notify) and isinstance(result, Notified | Broke):
+        notifications.sent(turn, result)
     elif isinstance(job, BuildCandidate) and isinstance(result, Candidate | Broke):
         merge_queue.built(turn, job, result)
     elif isinstance(job, Land) and isinstance(result, Landing | Broke):
@@ -105,3 +187,6 @@ def _finished(turn: Turn, event: events.Finished) -> None:
             turn.note("cleaned" if removed else "kept", result.detail, ticket)
     elif job and isinstance(result, Surveyed | Broke):
         reconcile.surveyed(turn, result)
+    has_new_work = isinstance(result, Result) and bool(result.worktree)
+    if has_new_work or isinstance(result, Landing) or (isinstance(result, Surveyed) and result.arrived):
+        publishing.something_changed(turn)

@@ -4,29 +4,40 @@ from towpath.model.event import Decide
 from towpath.model.job import Land
 from towpath.model.problem import Problem
 from towpath.model.ticket import Answer, Ask, Ticket
-from towpath.rules import checks, pipeline
+from towpath.model.usage import Usage
+from towpath.rules import accounts, checks, pipeline
 from towpath.rules.turn import Turn
 
-APPROVABLE = ("judges", "size")
+APPROVABLE = ("approval", "judges", "size")
+_WAYS_ON = {
+    **dict.fromkeys(APPROVABLE, ("approve", "reject")),
+    "questions": ("answer",),
+    "blocked": ("retry", "answer"),
+    "secret": ("reject", "allow"),
+    "left_base": ("retry", "cancel"),
+    "taken": ("cancel", "adopt"),
+}
 
 
 def apply(turn: Turn, event: Decide) -> None:
     ticket = turn.named(event.ticket)
     if ticket.closed == "landed" or (ticket.closed and event.verb != "retry"):
         raise Problem(f"{ticket.id} is already {ticket.closed}, so there is nothing to {event.verb}.")
-    {"cancel": _cancel, "retry": _retry, "approve": _approve, "reject": _reject, "answer": _answer}[event.verb](
-        turn, ticket, event.text.strip()
-    )
+    if event.patch and event.patch != ticket.patch:
+        raise Problem(f"The work on {ticket.id} has changed since you looked at it.", "Look again.", kind="refused")
+    _VERBS[event.verb](turn, ticket, event.text.strip())
+
+
+def verbs_for(ticket: Ticket) -> tuple[str, ...]:
+    """What a person can do to move a ticket that needs them, the likeliest first."""
+    return _WAYS_ON.get(ticket.ask.kind, ("retry",)) if ticket.ask else ()
 
 
 def next_commands(ticket: Ticket) -> list[str]:
-    """What a person can paste to move a ticket that needs them, the likeliest first."""
-    kind, name = ticket.ask.kind if ticket.ask else None, ticket.id
-    if kind in ("questions", "blocked"):
-        return [f"towpath answer {name} 'your answer'", *([f"towpath retry {name}"] if kind == "blocked" else [])]
-    if kind in APPROVABLE:
-        return [f"towpath approve {name}", f"towpath reject {name} 'what to change'"]
-    return [f"towpath retry {name}"] if kind else []
+    more = {"answer": " 'your answer'", "reject": " 'what to change'"}
+    if ticket.ask and ticket.ask.kind == "secret":
+        more["reject"] = " 'Remove it'"
+    return [f"towpath {verb} {ticket.id}{more.get(verb, '')}" for verb in verbs_for(ticket)]
 
 
 def _asking(ticket: Ticket, verb: str, kinds: tuple[str, ...] | None = None) -> Ask:
@@ -35,11 +46,6 @@ def _asking(ticket: Ticket, verb: str, kinds: tuple[str, ...] | None = None) -> 
     hints = [f"Try:  {command}" for command in next_commands(ticket)] or [f"See where it is:  towpath show {ticket.id}"]
     waits = f"It waits for something else: {ticket.ask.text}" if ticket.ask else "It does not need a person."
     raise Problem(f"There is nothing to {verb} for {ticket.id}. {waits}", *hints)
-
-
-def _resume(turn: Turn, ticket: Ticket) -> Ticket:
-    """The person may have edited the worktree, and others may have taken its paths: both are read again."""
-    return turn.put(pipeline.let_go(turn, ticket), ask=None, not_before=0.0, red_base="")
 
 
 def _cancel(turn: Turn, ticket: Ticket, _: str) -> None:
@@ -57,30 +63,40 @@ def _retry(turn: Turn, ticket: Ticket, _: str) -> None:
         ticket = turn.put(ticket, closed=None, closed_at=None, started_at=None)
     elif turn.now >= ticket.not_before and not ticket.red_base:
         ask = _asking(ticket, "retry")
-        if ask.kind == "questions":
+        if ask.kind in ("questions", "taken"):
             _asking(ticket, "retry", ())
+        if ask.kind == "budget":
+            ticket = turn.put(ticket, budgeted=Usage())
         if ask.kind == "vanished":
             ticket = pipeline.send_back(turn, ticket, "merge", ask.text, spend=False)
     checks.forget_failures(turn)
+    accounts.forgive(turn)
     checks.unpark(turn, everyone=True)
     turn.steer(survey_due=True)
-    turn.note("retried", "A person asked for another try.", turn.put(_resume(turn, ticket), tries={}))
+    turn.note("retried", "A person asked for another try.", turn.put(pipeline.resume(turn, ticket), tries={}))
 
 
 def _approve(turn: Turn, ticket: Ticket, _: str) -> None:
     ask = _asking(ticket, "approve", APPROVABLE)
-    ticket = turn.put(ticket, waivers={**ticket.waivers, ask.kind: ticket.patch})
-    turn.note("approved", f"A person approved: {ask.text}", _resume(turn, ticket))
+    if ask.kind == "approval":
+        ticket = pipeline.give_receipt(turn, ticket, ask.stage, by="a person")
+    else:
+        ticket = turn.put(ticket, waivers={**ticket.waivers, ask.kind: ticket.patch})
+    turn.note("approved", f"A person approved: {ask.text}", pipeline.resume(turn, ticket))
 
 
 def _reject(turn: Turn, ticket: Ticket, reason: str) -> None:
-    if not ticket.patch:
+    if not (ticket.patch or ticket.changed):
         raise Problem(f"{ticket.id} has no work to reject yet.", f"Drop it instead:  towpath cancel {ticket.id}")
-    if any(ticket.id in job.tickets for job in turn.running(Land)):
-        raise Problem(f"{ticket.id} is landing at this moment.", "Add a ticket for the change.", kind="refused")
+    _refuse_while_landing(turn, ticket)
     turn.stop(ticket.job)
+    if ticket.ask and ticket.ask.kind in ("secret", "judges", "size"):
+        reason = f"{reason}\n\nThey were told: {ticket.ask.text}".strip()
     reason = reason or "No reason was given. Read the ticket again and look for what the change misses."
-    ticket = pipeline.send_back(turn, _resume(turn, ticket), "merge", "A person rejected it.", reason, spend=False)
+    stage = ticket.ask.stage if ticket.ask and ticket.ask.kind == "approval" else "merge"
+    ticket = pipeline.send_back(
+        turn, pipeline.resume(turn, ticket), stage, "A person rejected it.", reason, spend=False
+    )
     turn.note("rejected", reason, turn.put(ticket, tries={}))
 
 
@@ -88,5 +104,36 @@ def _answer(turn: Turn, ticket: Ticket, text: str) -> None:
     if not text:
         raise Problem("The answer is empty.", f"Try:  towpath answer {ticket.id} 'your answer'")
     ask = _asking(ticket, "answer", ("questions", "blocked", "failed"))
-    ticket = turn.put(_resume(turn, ticket), answers=(*ticket.answers, Answer(ask.text, text)), tries={})
+    ticket = turn.put(pipeline.resume(turn, ticket), answers=(*ticket.answers, Answer(ask.text, text)), tries={})
     turn.note("answered", text, ticket)
+
+
+def _allow(turn: Turn, ticket: Ticket, _: str) -> None:
+    """The scanner's findings are allowed by fingerprint, outside the state. A reviewer's are waived for this patch."""
+    ask = _asking(ticket, "allow", ("secret",))
+    if not ticket.found:
+        ticket = turn.put(ticket, waivers={**ticket.waivers, "secret": ticket.patch}, withheld=())
+    turn.note("allowed", f"A person called this a false alarm: {ask.text}", pipeline.resume(turn, ticket))
+
+
+def _takeover(turn: Turn, ticket: Ticket, _: str) -> None:
+    _refuse_while_landing(turn, ticket)
+    turn.stop(ticket.job)
+    ask = Ask("takeover", ticket.stage, "A person has taken it over. It goes on when they hand it back.")
+    turn.note("taken_over", ask.text, turn.put(pipeline.leave_queue(turn, ticket), ask=ask))
+
+
+def _refuse_while_landing(turn: Turn, ticket: Ticket) -> None:
+    if any(ticket.id in job.tickets for job in turn.running(Land)):
+        raise Problem(f"{ticket.id} is landing at this moment.", "Add a ticket for the change.", kind="refused")
+
+
+_VERBS = {
+    "cancel": _cancel,
+    "retry": _retry,
+    "approve": _approve,
+    "reject": _reject,
+    "answer": _answer,
+    "allow": _allow,
+    "takeover": _takeover,
+}

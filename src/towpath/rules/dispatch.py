@@ -13,7 +13,7 @@ from towpath.model.job import Attempt
 from towpath.model.text import listed
 from towpath.model.ticket import Ticket
 from towpath.model.world import Entry
-from towpath.rules import checks, pipeline, stages, write_sets
+from towpath.rules import accounts, budgets, checks, pipeline, stages, waits, write_sets
 from towpath.rules.turn import Turn
 
 _ROLES: dict[str | None, Role] = {"brief": "brief", "agent": "write", "review": "review", "command": "command"}
@@ -31,6 +31,7 @@ class Dispatch:
         self.checks = check_slots
         self.explain = explain
         self.busy = Counter(job.agent for job in turn.running(Attempt) if job.agent)
+        self.probing = sum(job.role == "probe" for job in turn.running(Attempt))
         self.reserved: list[write_sets.Claim] = []
         self._held: list[write_sets.Claim] | None = None
 
@@ -43,6 +44,15 @@ class Dispatch:
             if not (ticket.job or ticket.ask or ticket.id in queued) and (reason := self._advance(ticket)):
                 turn.reasons[ticket.id] = reason
 
+    def brief_only(self, names: tuple[str, ...]) -> None:
+        """Ahead of a run, so that the questions come before bedtime. No ticket is claimed."""
+        for ticket in sorted(filter(None, map(self.turn.tickets.get, names)), key=in_turn):
+            if self.turn.now < ticket.not_before:
+                self.turn.wake(ticket.not_before)
+            elif not (ticket.job or ticket.ask or "brief" in ticket.receipts):
+                reason = self._begin_stage(self.turn.put(ticket, stage="brief"), "brief")
+                self.turn.reasons[ticket.id] = reason or ""
+
     def _advance(self, ticket: Ticket) -> str | None:
         """Move a ticket as far as it goes now. Returns why it stands still, if nothing else has said so."""
         turn = self.turn
@@ -51,11 +61,13 @@ class Dispatch:
         name = pipeline.next_stage(ticket, self.settings)
         if name == "brief" and not self.settings.stage[name].agent:
             name = next(later for later in self.settings.stages[2:] if later not in ticket.receipts)
+        if self.settings.stage[name].kind == "wait" and ticket.wait and ticket.holding and not ticket.stale:
+            return self._probe(ticket, name)
         needs_paths = bool(ticket.write_set) or name != "brief"
         if needs_paths and not ticket.holding and (reason := self._paths_obstacle(ticket)):
             return reason
         if ticket.started_at is None:
-            if reason := self._no_room(name, ticket):
+            if reason := self._no_room(name, ticket)[0]:
                 return reason
             ticket = turn.put(ticket, started_at=turn.now)
         if needs_paths and not ticket.holding:
@@ -82,14 +94,31 @@ class Dispatch:
         if kind == "review" and not ticket.patch:
             pipeline.ask_person(self.turn, ticket, "failed", f"{name} has nothing to review: the diff is empty.")
             return None
-        agent = self.settings.stage[name].agent
-        if name == "arm" and self.settings.agents[agent].vendor.casefold() in ticket.vendors:
-            text = f"An agent of the same vendor as {agent} wrote part of this, so {agent} cannot be its arm."
-            pipeline.ask_person(self.turn, ticket, "failed", f"{text} Name another in [stage.arm].")
+        if kind == "approval":
+            self._ask_approval(ticket, name)
             return None
-        if not (reason := self._no_room(name, ticket)):
+        if kind == "wait":
+            return self._probe(waits.begin(self.turn, ticket, name), name)
+        reason, agent = self._no_room(name, ticket)
+        if not reason:
             self._start(ticket, name, _ROLES[kind], agent)
         return reason
+
+    def _ask_approval(self, ticket: Ticket, name: str) -> None:
+        work = ticket.work
+        look = f" See the change:  git diff {work.base[:12]} {work.head[:12]}" if work and work.patch else ""
+        text = self.settings.stage[name].prompt or "It awaits your approval."
+        pipeline.ask_person(self.turn, ticket, "approval", text + look)
+        self._held = None
+
+    def _probe(self, ticket: Ticket, name: str) -> str | None:
+        assert ticket.wait is not None
+        if self.probing < waits.MOST_PROBES and self.turn.run.stopping != "late":
+            self.probing += 1
+            number = ticket.starts.get(name, 0) + 1
+            job = self.turn.start(Attempt(ticket=ticket.id, role="probe", stage=name, number=number))
+            self.turn.put(ticket, job=job.key, starts={**ticket.starts, name: number})
+        return waits.reason(ticket.wait, self.turn.now) if self.explain else "Waits."
 
     def _delay(self, ticket: Ticket) -> str | None:
         turn = self.turn
@@ -100,6 +129,9 @@ class Dispatch:
         if turn.now < ticket.not_before:
             turn.wake(ticket.not_before)
             return f"Tries again in {spoken(ticket.not_before - turn.now)}. {ticket.delay_reason}"
+        if ticket.wait and turn.now < ticket.wait.next_at:
+            turn.wake(ticket.wait.next_at)
+            return waits.reason(ticket.wait, turn.now) if self.explain else "Waits."
         if ticket.started_at is not None:
             return None
         blockers = [name for name in ticket.after if name not in turn.closed or turn.closed[name].closed != "landed"]
@@ -132,30 +164,51 @@ class Dispatch:
         if len(self.reserved) < 64:
             self.reserved.append(claim)
 
-    def _no_room(self, name: str, ticket: Ticket) -> str | None:
+    def _no_room(self, name: str, ticket: Ticket) -> tuple[str | None, str]:
+        """What keeps this stage from starting, or else the agent that will run it."""
         turn, stage = self.turn, self.settings.stage[name]
         free_disk = turn.run.free_disk
-        if not ticket.worktree and free_disk is not None and free_disk < self.settings.limits.free_disk:
+        if not ticket.worktree and free_disk is not None:
             turn.wake(turn.now + _DISK_RECHECK, keep_running=False)
-            return (
-                f"The disk is nearly full ({free_disk // 10**6:,} MB free), so no new worktree is made. "
-                "Free some space: `towpath clean` lists what can go."
-            )
+            full = f"The disk is nearly full ({free_disk // 10**6:,} MB free), so no new worktree is made."
+            return f"{full} Free some space: `towpath clean` lists what can go.", ""
         if turn.run.paused:
-            return "The engine is paused. Go on with `towpath resume`."
-        if stage.kind == "command":
-            return None if self.checks.free > 0 else f"Waits for one of the {self.settings.check_slots} check slots."
+            return "The engine is paused. Go on with `towpath resume`.", ""
+        if turn.run.stopping == "late":
+            return "The run's time is up (--until).", ""
+        if stage.kind == "command" and self.checks.free <= 0:
+            return f"Waits for one of the {self.settings.check_slots} check slots.", ""
+        if not stage.agent:
+            return None, ""
+        reason, agent = self._free_agent(name, ticket)
+        if turn.tickets[ticket.id].ask:
+            self._held = None
+        return reason, agent
+
+    def _free_agent(self, name: str, ticket: Ticket) -> tuple[str | None, str]:
+        turn = self.turn
+        names = accounts.eligible(self.settings, ticket, name)
+        if not names:
+            text = f"Every agent that could be its arm is of a vendor that wrote part of it ({listed(ticket.vendors)})."
+            pipeline.ask_person(turn, ticket, "failed", f"{text} Name another in [stage.arm].")
+            return text, ""
+        agent = next((each for each in names if not accounts.outage_of(turn, each)), None)
+        if agent is None:
+            return accounts.wait_reason(turn, ticket, names), ""
         if self.busy.total() >= self.settings.slots:
-            return f"Waits for a slot: all {self.settings.slots} are taken."
-        most = self.settings.agents[stage.agent].slots if stage.agent else None
-        if most is not None and self.busy[stage.agent] >= most:
-            return f"Waits for {stage.agent}, which may run only {most} at once."
-        return None
+            return f"Waits for a slot: all {self.settings.slots} are taken.", ""
+        most = self.settings.agents[agent].slots
+        if most is not None and self.busy[agent] >= most:
+            return f"Waits for {agent}, which may run only {most} at once.", ""
+        return budgets.obstacle(turn, ticket), agent
 
     def _start(self, ticket: Ticket, name: str, role: Role, agent: str = "") -> None:
         turn = self.turn
         number = ticket.starts.get(name, 0) + (role != "update")
-        job = turn.start(Attempt(ticket=ticket.id, role=role, stage=name, number=number, agent=agent))
+        allowance = budgets.allowance(turn, ticket)
+        job = turn.start(
+            Attempt(ticket=ticket.id, role=role, stage=name, number=number, agent=agent, allowance=allowance)
+        )
         ticket = turn.put(ticket, job=job.key, starts={**ticket.starts, name: number})
         if agent:
             self.busy[agent] += 1

@@ -38,8 +38,9 @@ def script_of(command: Command | None) -> str | None:
 
 
 def patterns(settings: Settings, hooks_folder: str = "") -> tuple[str, ...]:
-    commands = [stage.command for stage in settings.stage.values()]
+    commands = [stage.command or stage.probe for stage in settings.stage.values()]
     commands += [agent.command for agent in settings.agents.values()]
+    commands += [settings.notify.command, *settings.merge.regenerate.values()]
     prompts = [stage.prompt for stage in settings.stage.values() if re.fullmatch(r"\S+", stage.prompt)]
     named = [*map(script_of, commands), *prompts, hooks_folder]
     own = (globs.literal(globs.tidy(path)) for path in named if path)

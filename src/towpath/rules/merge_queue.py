@@ -12,7 +12,7 @@ from towpath.model.record import replace
 from towpath.model.text import listed
 from towpath.model.ticket import Ticket
 from towpath.model.world import Entry
-from towpath.rules import checks, pipeline, stages
+from towpath.rules import checks, pipeline, publishing, stages
 from towpath.rules.turn import Turn
 
 MOST_REBUILDS = 20
@@ -54,8 +54,9 @@ def _needs_person(ticket: Ticket, candidate: Candidate) -> bool:
 
 
 def _is_unfit(turn: Turn, ticket: Ticket, candidate: Candidate) -> bool:
-    outdated = candidate.patch != ticket.patch and pipeline.has_verdicts(ticket, turn.settings)
-    return candidate.outcome != "built" or outdated or _needs_person(ticket, candidate)
+    outdated = candidate.patch != ticket.patch and bool(pipeline.verdicts(ticket, turn.settings))
+    burned = bool(publishing.unreported(ticket, candidate.burned))
+    return candidate.outcome != "built" or outdated or burned or _needs_person(ticket, candidate)
 
 
 def _chain(turn: Turn, slots: checks.Checks) -> list[Link]:
@@ -146,6 +147,8 @@ def _turn_away(turn: Turn, ticket: Ticket, candidate: Candidate) -> None:
         pipeline.send_back(turn, ticket, "merge", "The repository's commit hooks refused it.", candidate.log)
     elif candidate.outcome == "refused":
         _refused_by_gate(turn, ticket, candidate)
+    elif publishing.unreported(ticket, candidate.burned):
+        publishing.stop_for(turn, ticket, candidate.burned, only_if_new=True)
     elif _needs_person(ticket, candidate):
         text = f"It changes what judges the agents' work: {listed(candidate.judges)}. Read the change, then decide."
         pipeline.ask_person(turn, ticket, "judges", text)
@@ -159,7 +162,7 @@ def _refused_by_gate(turn: Turn, ticket: Ticket, candidate: Candidate) -> None:
     if all(objection.kind == "size" for objection in candidate.objections):
         pipeline.ask_person(turn, ticket, "size", f"It is too large to land unasked: {places}.")
     else:
-        pipeline.ask_person(turn, ticket, "secret", f"It cannot land with {places}. {stages.ROTATE}")
+        publishing.stop_for(turn, ticket, tuple(each for each in candidate.objections if each.kind != "size"))
 
 
 def _spend_rebuild(turn: Turn, ticket: Ticket) -> None:
@@ -196,6 +199,10 @@ def landed(turn: Turn, job: Land, result: Landing | Broke) -> None:
         for ticket in waiting[:1]:
             turn.note("rebuilt", f"Someone else moved {turn.settings.base}, so the merge is tested again.", ticket)
             _spend_rebuild(turn, ticket)
+    elif result.outcome == "taken":
+        publishing.something_changed(turn)  # the next push says which ticket, and stops it
+        for ticket in waiting:
+            turn.put(pipeline.leave_queue(turn, ticket), not_before=turn.now + 2, delay_reason=result.detail)
     elif len(job.tickets) > 1:
         turn.share(window=1)  # one at a time, to learn which of them is refused
     elif waiting and not job.stop:

@@ -4,7 +4,7 @@ There is no cursor. The next stage is the first without a receipt, so going back
 
     rework                      drops those of the builder and of every stage after it
     a new patch                 drops every verdict
-    a new patch from simplify   drops arm's verdict only; the check and later stages still lie ahead
+    a new patch from simplify   drops arm's verdict and any approval; the check and later stages still lie ahead
 """
 
 from typing import Literal
@@ -14,7 +14,7 @@ from towpath.model.text import count
 from towpath.model.ticket import Ask, AskKind, Feedback, Receipt, Ticket, Work
 from towpath.rules.turn import Turn
 
-VERDICT_KINDS = ("review",)
+VERDICT_KINDS = ("review", "wait", "approval")
 
 
 def next_stage(ticket: Ticket, settings: Settings) -> str:
@@ -25,8 +25,10 @@ def is_built(ticket: Ticket) -> bool:
     return "build" in ticket.receipts
 
 
-def has_verdicts(ticket: Ticket, settings: Settings) -> bool:
-    return any(stage.kind in VERDICT_KINDS and name in ticket.receipts for name, stage in settings.stage.items())
+def verdicts(ticket: Ticket, settings: Settings) -> list[str]:
+    """The stages that have passed this patch. One before the build judged the plan, which no patch outdates."""
+    after_build = settings.stages[settings.stages.index("build") :]
+    return [name for name in after_build if name in ticket.receipts and settings.stage[name].kind in VERDICT_KINDS]
 
 
 def give_receipt(
@@ -50,10 +52,8 @@ def adopt_work(turn: Turn, ticket: Ticket, work: Work, *, tidy_up: bool = False)
     if work.patch != ticket.patch:
         void = [
             name
-            for name, stage in turn.settings.stage.items()
-            if name in receipts
-            and stage.kind in VERDICT_KINDS
-            and not (tidy_up and stage.kind == "review" and name != "arm")
+            for name in verdicts(ticket, turn.settings)
+            if not tidy_up or name == "arm" or turn.settings.stage[name].kind == "approval"
         ]
         for name in void:
             turn.note("voided", "The patch changed, so this verdict no longer holds.", ticket, stage=name)
@@ -76,6 +76,11 @@ def leave_queue(turn: Turn, ticket: Ticket) -> Ticket:
 def let_go(turn: Turn, ticket: Ticket) -> Ticket:
     """Release every path. Others may land in them meanwhile, so the work is brought up to date afterwards."""
     return turn.put(leave_queue(turn, ticket), holding=False, stale=ticket.work is not None)
+
+
+def resume(turn: Turn, ticket: Ticket) -> Ticket:
+    """The person may have edited the worktree, and others may have taken its paths: both are read again."""
+    return turn.put(let_go(turn, ticket), ask=None, not_before=0.0, red_base="", wait=None)
 
 
 def backoff(failures: int) -> float:
@@ -114,6 +119,7 @@ def send_back(turn: Turn, ticket: Ticket, stage: str, summary: str, detail: str 
         feedback=Feedback(stage, summary, detail, ticket.patch),
         checked="",
         before_tidy=None,
+        wait=None,
     )
     return spend_try(turn, ticket, stage, summary, detail) if spend else ticket
 

@@ -14,7 +14,7 @@ def advance(turn: Turn) -> None:
         return
     due_at = run.not_before
     if not run.survey_due:
-        if run.surveyed_at is None or not any(t.ask and t.patch for t in turn.tickets.values()):
+        if run.surveyed_at is None or not any((t.ask or t.red_base) and t.patch for t in turn.tickets.values()):
             return
         due_at = run.surveyed_at + _LOOK_AGAIN
     if turn.now < due_at:
@@ -34,8 +34,18 @@ def surveyed(turn: Turn, result: Surveyed | Broke) -> None:
         return
     turn.share(tip=result.tip, tip_tree=result.tree)
     turn.steer(surveyed_at=turn.now, survey_failures=0)
+    correct_tickets(turn, result)
+    if not turn.run.survey_due:
+        for ticket in [ticket for ticket in turn.tickets.values() if ticket.vanished]:
+            text = f"Merged with {turn.settings.base} it changes nothing, yet its own patch is not there."
+            pipeline.ask_person(turn, turn.put(ticket, vanished=False), "vanished", text)
+    checks.unpark(turn)
+
+
+def correct_tickets(turn: Turn, result: Surveyed) -> None:
+    landing = {name for job in turn.running(Land) for name in job.tickets}
     for name, commit in result.arrived.items():
-        if ticket := turn.tickets.get(name):
+        if (ticket := turn.tickets.get(name)) and name not in landing:
             pipeline.mark_landed(turn, turn.put(ticket, vanished=False), commit, "found there by reconciling")
     for name in result.left:
         ticket = turn.closed.get(name)
@@ -47,8 +57,3 @@ def surveyed(turn: Turn, result: Surveyed | Broke) -> None:
             receipts = {stage: receipt for stage, receipt in ticket.receipts.items() if stage != "merge"}
             ticket = turn.put(ticket, closed=None, closed_at=None, receipts=receipts)
             pipeline.ask_person(turn, ticket, "left_base", text)
-    if not turn.run.survey_due:
-        for ticket in [ticket for ticket in turn.tickets.values() if ticket.vanished]:
-            text = f"Merged with {turn.settings.base} it changes nothing, yet its own patch is not there."
-            pipeline.ask_person(turn, turn.put(ticket, vanished=False), "vanished", text)
-    checks.unpark(turn)

@@ -5,10 +5,10 @@ import re
 from towpath.model.problem import Problem, did_you_mean
 from towpath.model.record import replace
 from towpath.model.settings import DEFAULT_STAGES, Agent, Settings, Stage
-from towpath.rules import globs
+from towpath.rules import accounts, globs
 
-_OWN_KINDS = ("agent", "review", "command")
-_DEFAULT_TIMEOUT = 3600.0
+_OWN_KINDS = ("agent", "review", "command", "wait", "approval")
+_AGENT_TIMEOUT, _WAIT_TIMEOUT, _WAIT_EVERY = 3600.0, 14400.0, 120.0
 
 
 def complete(settings: Settings, cores: int) -> Settings:
@@ -28,10 +28,15 @@ def complete(settings: Settings, cores: int) -> Settings:
                 f"stage.{name}.agent names {stage.agent}, and there is no [agents.{stage.agent}]."
                 + did_you_mean(stage.agent, list(settings.agents))
             )
+    for name, agent in settings.agents.items():
+        if agent.fallback and (agent.fallback == name or agent.fallback not in settings.agents):
+            nearest = did_you_mean(agent.fallback, [other for other in settings.agents if other != name])
+            raise Problem(f"agents.{name}.fallback must name another agent; it is {agent.fallback}.{nearest}")
     builder = settings.stage.get("build", Stage()).agent or next(iter(settings.agents), "")
     settings = replace(
         settings,
         stage={name: _stage(name, settings.stage.get(name, Stage()), builder) for name in settings.stages},
+        agents={name: replace(agent, account=_account(name, agent)) for name, agent in settings.agents.items()},
         check_slots=settings.check_slots or max(2, cores // 2),
         copy=_paths("copy", settings.copy),
         setup_inputs=_paths("setup_inputs", settings.setup_inputs),
@@ -39,11 +44,18 @@ def complete(settings: Settings, cores: int) -> Settings:
             settings.merge,
             append_only=_paths("merge.append_only", settings.merge.append_only),
             protected=_paths("merge.protected", settings.merge.protected),
+            regenerate={_paths("merge.regenerate", (path,))[0]: run for path, run in settings.merge.regenerate.items()},
         ),
     )
     if settings.agents:
         _check_arm(settings)
     return settings
+
+
+def _account(name: str, agent: Agent) -> str:
+    """Agents of one program share a login, unless their own variables choose another."""
+    has_own_login = any(re.search("KEY|TOKEN|HOME|CONFIG|URL", variable) for variable in agent.env)
+    return agent.account or (f"agent {name}" if agent.kind == "command" or has_own_login else str(agent.kind))
 
 
 def _paths(key: str, patterns: tuple[str, ...]) -> tuple[str, ...]:
@@ -80,13 +92,23 @@ def _stage(name: str, stage: Stage, builder: str) -> Stage:
     if kind is None or (name not in DEFAULT_STAGES and kind not in _OWN_KINDS):
         raise Problem(f"stage.{name}.kind must be one of {', '.join(_OWN_KINDS)}.")
     takes_agent = kind in ("brief", "agent", "review")
-    for key, fits in (("agent", takes_agent), ("model", takes_agent), ("prompt", takes_agent)):
+    for key, fits in (
+        ("agent", takes_agent),
+        ("model", takes_agent),
+        ("prompt", takes_agent or kind == "approval"),
+        ("every", kind == "wait"),
+        ("timeout", kind != "approval"),
+    ):
         if getattr(stage, key) and not fits:
             raise Problem(f"stage.{name}.{key} means nothing for a stage of kind {kind}.", "Remove it.")
     if bool(stage.command) != (kind == "command"):
         raise Problem(f'stage.{name}.command goes with kind = "command", and that kind needs it.')
+    if bool(stage.probe) != (kind == "wait"):
+        raise Problem(f'stage.{name}.probe goes with kind = "wait", and that kind needs it.')
+    if kind == "wait":
+        return replace(stage, every=stage.every or _WAIT_EVERY, timeout=stage.timeout or _WAIT_TIMEOUT)
     agent = stage.agent or (builder if kind in ("agent", "review") and name != "arm" else "")
-    return replace(stage, kind=kind, agent=agent, timeout=stage.timeout or _DEFAULT_TIMEOUT)
+    return replace(stage, kind=kind, agent=agent, timeout=stage.timeout or _AGENT_TIMEOUT)
 
 
 def _check_arm(settings: Settings) -> None:
@@ -103,6 +125,14 @@ def _check_arm(settings: Settings) -> None:
                 "A vendor's model shares the blind spots of its kin.",
                 way_out,
             )
+    writers = [stage.agent for stage in settings.stage.values() if stage.kind == "agent"]
+    authors = [settings.agents[name] for writer in writers for name in accounts.stand_ins(settings, writer)]
+    arms = [settings.agents[name] for name in accounts.stand_ins(settings, settings.stage["arm"].agent)]
+    if all(any(same_vendor(author, candidate) for author in authors) for candidate in arms):
+        raise Problem(
+            f"Through a fallback, an agent of arm's vendor ({arm.vendor}) may write code, leaving it no arm.",
+            "Remove that fallback, or give arm's agent a fallback of a third vendor.",
+        )
 
 
 def same_vendor(one: Agent, other: Agent) -> bool:

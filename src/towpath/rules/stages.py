@@ -1,16 +1,15 @@
 """What the end of an attempt means for its ticket. Work is read from the result's commit, never from its word."""
 
 from towpath.model.attempt import Finding, Result
-from towpath.model.job import Attempt
+from towpath.model.job import Attempt, Publish
 from towpath.model.record import replace
 from towpath.model.text import count, listed, one_line
-from towpath.model.ticket import Repair, Ticket, Work
-from towpath.rules import globs, pipeline, tickets, write_sets
+from towpath.model.ticket import Repair, Ticket, Work, checkpoint_ref
+from towpath.rules import accounts, budgets, globs, pipeline, publishing, tickets, waits, write_sets
 from towpath.rules.checks import Checks, command_for
 from towpath.rules.turn import Turn
 
 PRIVATE_KINDS = ("secret", "personal_data")
-ROTATE = "Treat a secret that touched a tracked file as burned: rotate it."
 
 
 def finished(turn: Turn, job: Attempt, result: Result) -> None:
@@ -18,6 +17,12 @@ def finished(turn: Turn, job: Attempt, result: Result) -> None:
     if ticket is None or ticket.job != job.key:
         return
     ticket = _book(turn, ticket, job, result)
+    if job.agent in turn.settings.agents and result.trouble and result.trouble.kind != "blocked":
+        accounts.troubled(turn, ticket, job, result.trouble)
+        return
+    if job.agent in turn.settings.agents and result.outcome == "finished":
+        accounts.worked(turn, job)
+        ticket = turn.put(ticket, blocks=())
     if ticket.closed or job.stage not in turn.settings.stages or (result.outcome == "stopped" or job.stop):
         return
     if result.outcome == "setup_failed":
@@ -25,7 +30,12 @@ def finished(turn: Turn, job: Attempt, result: Result) -> None:
     elif result.outcome == "conflict" and result.work:
         conflicted(turn, pipeline.adopt_work(turn, ticket, result.work), result.onto, result.conflicts, result.rivals)
     elif result.trouble and result.trouble.kind == "blocked":
-        pipeline.ask_person(turn, ticket, "blocked", f"{job.agent} is blocked: {result.trouble.text}")
+        waits.agent_blocked(turn, ticket, job, result.trouble.text)
+    elif result.outcome == "misconduct":
+        turn.note("failed", result.detail, ticket)
+        pipeline.ask_person(turn, ticket, "blocked", result.detail, result.log)
+    elif result.outcome == "over_budget":
+        budgets.cut_off(turn, ticket, result.usage)
     elif result.outcome == "failed" and job.role == "command":
         pipeline.send_back(turn, ticket, job.stage, result.detail, result.log)
     elif result.outcome != "finished":
@@ -51,15 +61,20 @@ def _book(turn: Turn, ticket: Ticket, job: Attempt, result: Result) -> Ticket:
         stage=job.stage,
         job=job.key,
         agent=job.agent if result.began else "",
-        model=(stage.model if stage else "") or (agent.model if agent else ""),
+        model=(stage.model if stage and stage.agent == job.agent else "") or (agent.model if agent else ""),
         seconds=result.seconds,
         usage=result.usage if job.agent and result.began else None,
     )
-    ticket = replace(ticket, job="", usage=ticket.usage + result.usage, worktree=result.worktree or ticket.worktree)
+    budgets.book(turn, result.usage)
+    ticket = replace(ticket, usage=ticket.usage + result.usage, budgeted=ticket.budgeted + result.usage)
+    ticket = replace(ticket, job="", worktree=result.worktree or ticket.worktree)
     if not result.began and job.role != "update":
         ticket = replace(ticket, starts={**ticket.starts, job.stage: job.number - 1})
     if result.session and job.role == "write":
-        ticket = replace(ticket, sessions={**ticket.sessions, job.stage: result.session})
+        # Only the builder has reason to go back to a session that it finished.
+        others = {stage: session for stage, session in ticket.sessions.items() if stage != job.stage}
+        is_spent = job.stage != "build" and result.outcome == "finished"
+        ticket = replace(ticket, sessions=others if is_spent else {**others, job.stage: result.session})
     if result.work:
         work = result.work
         pinned = ticket.work or Work(work.base, work.base_tree, work.base, work.base_tree)
@@ -88,9 +103,13 @@ def _briefed(turn: Turn, ticket: Ticket, job: Attempt, result: Result) -> None:
 
 def _reviewed(turn: Turn, ticket: Ticket, job: Attempt, result: Result) -> None:
     report = result.report
+    private = [finding for finding in report.findings if finding.kind in PRIVATE_KINDS]
+    if private and ticket.waivers.get("secret") == ticket.patch:
+        others = tuple(finding for finding in report.findings if finding not in private)
+        report, private = replace(report, findings=others, verdict=report.verdict if others else "pass"), []
     detail = "\n".join(f"- {finding}" for finding in report.findings)
-    if private := [finding for finding in report.findings if finding.kind in PRIVATE_KINDS]:
-        pipeline.ask_person(turn, ticket, "secret", _private_findings(job.agent, private))
+    if private:
+        _stop_for_private(turn, ticket, job.agent, private)
     elif report.verdict is None:
         pipeline.try_again(turn, ticket, job.stage, f"{job.agent} gave no verdict, so the review has not run.")
     elif report.verdict == "pass":
@@ -101,10 +120,18 @@ def _reviewed(turn: Turn, ticket: Ticket, job: Attempt, result: Result) -> None:
         pipeline.send_back(turn, ticket, job.stage, summary, detail or report.summary)
 
 
-def _private_findings(agent: str, findings: list[Finding]) -> str:
+def _stop_for_private(turn: Turn, ticket: Ticket, agent: str, findings: list[Finding]) -> None:
     """The reviewer's own words are left out, since they may quote the value."""
-    places = [f"{finding.kind.replace('_', ' ')} in {finding.path or 'the change'}" for finding in findings]
-    return f"{agent} reports {listed(places)}. {ROTATE}"
+    places = [f"{finding.kind.replace('_', ' ')} in {one_line(finding.path) or 'the change'}" for finding in findings]
+    named = [finding.path.split(":")[0].removeprefix("./") for finding in findings]
+    paths = named if all(path in ticket.changed for path in named) else ticket.changed
+    ticket = turn.put(ticket, withheld=tuple(dict.fromkeys((*ticket.withheld, *paths))), found=())
+    publishing.something_changed(turn)
+    where = "Nothing of it was pushed."
+    if ticket.pushed or turn.is_running(Publish):
+        ref = ticket.pushed or checkpoint_ref(ticket.id)
+        where = f"It was already pushed to {turn.settings.remote}, in {ref}; that ref is being replaced without it."
+    pipeline.ask_person(turn, ticket, "secret", f"{agent} reports {listed(places)}. {publishing.ROTATE} {where}")
 
 
 def _written(turn: Turn, ticket: Ticket, job: Attempt, result: Result, work: Work) -> None:

@@ -22,7 +22,7 @@ def add(turn: Turn, requests: tuple[Request, ...]) -> None:
     spelling = {key: ticket.id for key, ticket in known.items()}
     sources: dict[str, str] = {}
     named = []
-    for request in map(_tidied, requests):
+    for request in map(tidied, requests):
         request = replace(request, id=request.id or _free_id(request.title, spelling))
         key = folded(request.id)
         if key in sources:
@@ -40,7 +40,7 @@ def add(turn: Turn, requests: tuple[Request, ...]) -> None:
         order += 1
         ticket = Ticket(request.id, request.title, order=order, added_at=turn.now)
         turn.note("added", request.title, _write(turn, ticket, request))
-    _refuse_cycles(turn)
+    refuse_cycles(turn)
 
 
 def _add_again(turn: Turn, ticket: Ticket, request: Request) -> None:
@@ -69,10 +69,10 @@ def edit(turn: Turn, event: Edit) -> None:
             f"Send the builder a note instead:  towpath reject {ticket.id} 'what to change'",
         )
     spelling = {folded(name): name for name in (*turn.tickets, *turn.closed)}
-    request = _tidied(replace(_as_request(ticket), **changes))
+    request = tidied(replace(_as_request(ticket), **changes))
     ticket = _write(turn, ticket, replace(request, after=_blockers(request, spelling)))
     turn.note("edited", f"Changed its {', '.join(changes)}.", ticket)
-    _refuse_cycles(turn)
+    refuse_cycles(turn)
 
 
 def _as_request(ticket: Ticket) -> Request:
@@ -98,7 +98,7 @@ def _where(request: Request) -> str:
     return f"{request.source}: " if request.source else "Cannot save the ticket: "
 
 
-def _tidied(request: Request) -> Request:
+def tidied(request: Request) -> Request:
     where = _where(request)
     if len(request.title) > MOST_TITLE:
         raise Problem(f"{where}the title is over {MOST_TITLE} characters.", "Move the rest into the body.")
@@ -168,7 +168,7 @@ def _blockers(request: Request, spelling: dict[str, str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(spelling[folded(name)] for name in request.after))
 
 
-def _refuse_cycles(turn: Turn) -> None:
+def refuse_cycles(turn: Turn) -> None:
     unlanded = (t for t in (*turn.tickets.values(), *turn.closed.values()) if t.after and t.closed != "landed")
     try:
         TopologicalSorter({ticket.id: ticket.after for ticket in unlanded}).prepare()

@@ -25,7 +25,7 @@ class Turn:
         self.reasons: dict[str, str] = {}
         self._closed_before = world.closed
         self._touched: dict[str, None] = {}
-        self._notes: list[Note] = []
+        self.notes: list[Note] = []
         self._wake_at: float | None = None
         self._busy = False
 
@@ -76,19 +76,19 @@ class Turn:
 
     def note(self, kind: str, text: str, ticket: Ticket | None = None, **more: Any) -> None:
         about = {"ticket": ticket.id, "stage": ticket.stage} if ticket else {}
-        self._notes.append(Note(self.now, kind, text, **{**about, **more}))
+        self.notes.append(Note(self.now, kind, text, **{**about, **more}))
 
     def wake(self, at: float, *, keep_running: bool = True) -> None:
         """Ask for a tick at `at`. Without `keep_running`, only if the engine is up anyway."""
         self._wake_at = at if self._wake_at is None else min(at, self._wake_at)
-        self._busy |= keep_running
+        self._busy |= keep_running and (self.run.until is None or at < self.run.until)
 
     def decision(self) -> Decision:
         world = World(self.tickets, self.closed, self.jobs, self.checks, self.shared)
         stays_up = self._busy or self.run.paused or self.run.watch
         soon = self._busy and self._wake_at is not None and self._wake_at - self.now < 10
-        busy = bool(self.jobs) or {None: stays_up, "drain": soon, "now": False}[self.run.stopping]
-        return Decision(world, tuple(self._touched), tuple(self._notes), self.reasons, self._wake_at, busy)
+        busy = bool(self.jobs) or {None: stays_up, "drain": soon, "late": soon, "now": False}[self.run.stopping]
+        return Decision(world, tuple(self._touched), tuple(self.notes), self.reasons, self._wake_at, busy)
 
 
 def ticket_named(name: str, *groups: dict[str, Ticket]) -> Ticket:

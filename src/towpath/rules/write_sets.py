@@ -42,12 +42,12 @@ def _is_appended(path: str, append_only: tuple[str, ...]) -> bool:
 def wanted(ticket: Ticket, settings: Settings) -> Claim:
     if not ticket.write_set:
         return Claim(ticket, EVERYTHING, alone=True)
-    return Claim(ticket, _contested(ticket.write_set, ticket.changed, settings.merge.append_only))
+    return Claim(ticket, _contested(ticket.write_set, ticket.changed, settings.merge.uncontested))
 
 
 def held(tickets: Iterable[Ticket], settings: Settings) -> list[Claim]:
     return [
-        Claim(ticket, _contested((), ticket.changed, settings.merge.append_only))
+        Claim(ticket, _contested((), ticket.changed, settings.merge.uncontested))
         if ticket.ask
         else wanted(ticket, settings)
         for ticket in tickets

@@ -16,7 +16,7 @@ from towpath.model.job import Job
 from towpath.model.problem import Problem
 from towpath.model.ticket import Ticket
 from towpath.model.world import Check, Decision, Note, Shared, World
-from towpath.store import migrations
+from towpath.store import listeners, migrations
 from towpath.system import locks
 
 _encode = msgspec.json.Encoder().encode
@@ -70,6 +70,8 @@ class Store:
                 decision = decide(before)
                 wrote = self._write(before, decision)
             self._world, self._revision = decision.world, self._revision + wrote
+        if decision.notes:
+            listeners.wake_all(self._path.parent)
         return decision
 
     def history(

@@ -15,6 +15,7 @@ from towpath.git.repo import Repo
 from towpath.git.runner import Git
 from towpath.git.staging import LeaveOut
 from towpath.model.duration import spoken
+from towpath.model.problem import Problem
 from towpath.model.record import Record, replace
 from towpath.model.settings import Settings
 from towpath.model.text import storable
@@ -119,6 +120,14 @@ class Checkout:
             ending = f"did not end within {spoken(settings.setup_timeout)}" if status is None else f"exited {status}"
             raise SetupFailed(f"`setup` {ending}.", read_end(log, 4000))
         return True
+
+    def regenerate(self, paths: tuple[str, ...], log: Path) -> None:
+        """Rebuild lock files that conflicted, each by its configured command, and stage them."""
+        for pattern, command in self.settings.merge.regenerate.items():
+            if own := [path for path in paths if globs.covers([pattern], path)]:
+                if processes.run_chore(command, self.path, self.variables(), log, self.settings.setup_timeout) != 0:
+                    raise Problem(f"The command that regenerates {pattern} failed: {read_end(log, 500).strip()}")
+                self.git.run("update-index", "--add", "--remove", "--", *own)
 
     def forget_setup(self) -> None:
         if self.notes:

@@ -10,15 +10,18 @@ from towpath.agents.claude import Claude
 from towpath.agents.codex import Codex
 from towpath.agents.command import RESULT_FILE, CommandAgent
 from towpath.git import worktrees
-from towpath.model.attempt import Outcome, Result, Spec
+from towpath.model.attempt import PLAN_FOLDER, Outcome, Result, Spec
 from towpath.model.duration import spoken
+from towpath.model.event import Signal
 from towpath.model.record import replace
 from towpath.model.text import count, one_line
 from towpath.model.ticket import Session
 from towpath.model.usage import Usage
+from towpath.rules import budgets
+from towpath.rules.conduct import Conduct
 from towpath.system import processes
 from towpath.system.bell import Bell
-from towpath.workers import environment
+from towpath.workers import environment, signals
 from towpath.workers.checkout import Checkout
 from towpath.workers.folder import AttemptFolder, Progress
 from towpath.workers.log import Log
@@ -35,6 +38,7 @@ def attempt_variables(spec: Spec, checkout: Checkout) -> dict[str, str]:
         "TOWPATH_ATTEMPT": str(spec.number),
         "TOWPATH_BASE": spec.base,
         "TOWPATH_COMMIT": spec.commit,
+        **({"TOWPATH_PLAN": str(checkout.path / PLAN_FOLDER)} if spec.role == "plan" else {}),
     }
 
 
@@ -53,10 +57,14 @@ class Execution:
         self._progress = Progress(str(checkout.path), time.time() - 2)  # start times are known only to the second
         self._spent = Usage()
         self._adapter: Adapter | None = None
+        self._conduct = Conduct(spec.settings.limits)
+        self._cut: tuple[Outcome, str] | None = None
+        self._warned_of_quiet = False
         self._terms = Terms(
             deadline=time.monotonic() + spec.timeout,
             must_stop=folder.must_stop,
             linger=spec.settings.linger if spec.agent or spec.role == "command" else 0,
+            stall=spec.settings.stall_timeout if spec.agent else None,
         )
         self._env = {
             **attempt_variables(spec, checkout),
@@ -76,7 +84,7 @@ class Execution:
         self._log.note(f"$ {one_line(shown, 500)}")
         ending = self._start(processes.argv_of(spec.command), self._env, Path(os.devnull))
         outcome, how = self._outcome(ending)
-        subject = {"check": "The check", "hooks": "The commit"}.get(spec.role, "The command")
+        subject = {"check": "The check", "hooks": "The commit", "probe": "The probe"}.get(spec.role, "The command")
         return Result(outcome, how and f"{subject} {how}.", exit_code=ending.exit_code)
 
     def _run_agent(self) -> Result:
@@ -87,13 +95,14 @@ class Execution:
             ending, account = self._turn(spec.prompt, None)
         for _ in range(_MOST_RESUMES):
             is_sound = account.completed and account.session and not (ending.cut or account.trouble)
+            is_sound = is_sound and not (self._cut or budgets.exceeded(self._spent, spec.allowance))
             if not (is_sound and (ending.background_finished or account.cut_short)):
                 break
             self._log.note("It ended its turn with work still running; resuming it to judge the result.")
             killed = "".join(f"\nThis was killed when your turn ended: {command}" for command in account.cut_short)
             ending, account = self._turn(spec.background_prompt + killed, account.session)
         outcome, how = self._outcome(ending)
-        if account.trouble and ending.cut != "stopped":
+        if account.trouble and outcome not in ("stopped", "misconduct"):
             outcome, how = "trouble", f"stopped: {account.trouble.text.rstrip('.')}"
         elif outcome in ("finished", "failed") and (how or not account.completed):
             cause = f": {account.error.rstrip('.')}" if account.error else ""
@@ -112,7 +121,14 @@ class Execution:
         spec, checkout = self._spec, self._checkout
         assert spec.agent is not None
         commands = tuple(filter(None, (spec.settings.check, spec.settings.check_quick)))
-        call = Call(spec.agent_name, spec.agent, spec.role, self._folder.path, session, commands)
+        call = Call(
+            spec.agent_name,
+            spec.agent,
+            "write" if spec.role == "plan" else spec.role,
+            self._folder.path,
+            session,
+            commands,
+        )
         adapter = self._adapter = _ADAPTERS[spec.agent.kind](call)
         argv, added = adapter.launch()
         env = {**self._env, **added, **spec.agent.env}
@@ -140,6 +156,14 @@ class Execution:
             return "stopped", "was stopped"
         if ending.cut == "timeout":
             return "timeout", f"did not end within {spoken(self._spec.timeout)}"
+        if ending.cut == "stalled":
+            quiet = f"stalled: no output, no file change and no CPU for {spoken(self._spec.settings.stall_timeout)}"
+            last = self._log.excerpt.rsplit("\n", 1)[-1]
+            return "misconduct", f"{quiet} (stall_timeout)" + (
+                f". It last said: {one_line(last).rstrip('.')}" if last else ""
+            )
+        if self._cut and (ending.cut or self._cut[0] == "misconduct"):
+            return self._cut
         if ending.exit_code == 0:
             return "finished", ""
         code = ending.exit_code or 0
@@ -154,6 +178,19 @@ class Execution:
             return
         for activity in self._adapter.hear(line, stderr=stderr):
             self._log.add(activity)
+            if self._cut is None and (alarm := self._conduct.observe(activity)):
+                if alarm.is_final:
+                    self._cut = "misconduct", alarm.text.rstrip(".")
+                else:
+                    self._alert(alarm.text)
+
+    def is_quiet(self, seconds: float) -> None:
+        if not self._warned_of_quiet:
+            self._warned_of_quiet = True
+            self._alert(f"may have stalled: no output, no file change and no CPU for {spoken(seconds)}.")
+
+    def _alert(self, text: str) -> None:
+        signals.send(self._checkout.repo.state, Signal(self._spec.key, "alert", f"{self._spec.agent_name} {text}"))
 
     def attend(self) -> float | None:
         self._log.flush()
@@ -161,7 +198,9 @@ class Execution:
             account = self._adapter.account
             session = account.session or self._progress.session
             self._record(replace(self._progress, session=session, usage=self._spent + account.usage))
-            if account.hopeless:
+            if not (self._cut or account.completed) and budgets.exceeded(self._progress.usage, self._spec.allowance):
+                self._cut = "over_budget", "was stopped at its budget"
+            if account.hopeless or self._cut:
                 return None
         if time.monotonic() >= self._save_at:
             self._save()

@@ -1,6 +1,7 @@
 """Runs attempts on this machine."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -23,6 +24,9 @@ class Executor(Protocol):
         """Block until the attempt has ended. Called again with the same key, it attaches and starts nothing."""
 
     def stop(self, key: str) -> None: ...
+
+    def forget(self, key: str) -> None:
+        """The result has been stored, and the log is of no use."""
 
 
 class LocalExecutor:
@@ -52,6 +56,9 @@ class LocalExecutor:
 
     def stop(self, key: str) -> None:
         AttemptFolder(self._repo.state, key).ask_to_stop()
+
+    def forget(self, key: str) -> None:
+        shutil.rmtree(AttemptFolder(self._repo.state, key).path, ignore_errors=True)
 
     def warm_up(self) -> socket.socket:
         if self._line is None or self._launcher is None or self._launcher.poll() is not None:

@@ -29,6 +29,8 @@ class Listener(Protocol):
 
     def hear(self, line: str, *, stderr: bool) -> None: ...
 
+    def is_quiet(self, seconds: float) -> None: ...
+
     def attend(self) -> float | None:
         """Called whenever the loop wakes. Returns the seconds until the next call, or None to end the tree."""
 
@@ -130,12 +132,15 @@ class ProcessTree:
         if cpu - self._cpu > max(0.025, _BUSY_SHARE * (now - self._sampled_at)):
             self._active_at = now
         self._cpu, self._sampled_at = cpu, now
-        if now - self._active_at < patience:
+        quiet_for = now - self._active_at
+        if quiet_for < patience / 2:
             return False
-        if changed_since(self._cwd, time.time() - patience):
-            self._active_at = now - patience / 2
+        if changed_since(self._cwd, time.time() - quiet_for):
+            self._active_at = now
             return False
-        return True
+        if self._exit_code is None and quiet_for < patience:
+            self._listener.is_quiet(quiet_for)
+        return quiet_for >= patience
 
     def _pump(self, timeout: float) -> bool:
         """Returns whether there was anything to read."""

@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,23 +28,32 @@ def _lock_of(path: Path) -> Path:
 
 @contextmanager
 def borrowed(repo: Repo, spec: Spec) -> Iterator[Checkout]:
-    """An agent's checkout is always new. Others are reused, but only where that cannot leave a stale `setup`."""
+    """An agent's checkout is always new. A check's is reused where that cannot leave a stale `setup`."""
     settings = spec.settings
     _folder(repo).mkdir(parents=True, exist_ok=True)
-    names = [spec.key] if spec.agent else (f"check-{number}" for number in itertools.count(1))
+    names = (
+        [spec.key]
+        if spec.agent
+        else (f"{'probe' if spec.role == 'probe' else 'check'}-{number}" for number in itertools.count(1))
+    )
     for name in names:
         path = _folder(repo) / name
         if (lock := locks.acquire(_lock_of(path), wait=bool(spec.agent))) is not None:
             break
     assert lock is not None
     checkout = Checkout(repo, path, settings)
-    reusable = not spec.agent and (bool(settings.setup_inputs) or not (settings.setup or settings.teardown))
+    is_exact = bool(settings.setup_inputs) or not (settings.setup or settings.teardown)
+    reusable = not spec.agent and (is_exact or spec.role == "probe")
     try:
         if not (reusable and checkout.notes and _reset(checkout, spec.commit)):
             discard(checkout)
             worktrees.add(repo, path, spec.commit)
         checkout.furnish(spec.ticket)
         _restore_judges(checkout, spec)
+        for name in spec.own_files:
+            (path / name).parent.mkdir(parents=True, exist_ok=True)
+            (path / name).unlink(missing_ok=True)
+            shutil.copy2(repo.root / name, path / name)
         yield checkout
     finally:
         if not reusable:

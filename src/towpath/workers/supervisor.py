@@ -1,20 +1,25 @@
 """Owns one attempt from checkout to result, whether or not the engine lives."""
 
 import signal
+import subprocess
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
 
-from towpath.git import diffs, merging
+from towpath.git import diffs, merging, worktrees
 from towpath.git.repo import Repo
-from towpath.model.attempt import IN_TICKET_WORKTREE, Result, Spec
+from towpath.model.attempt import IN_TICKET_WORKTREE, PLAN_FOLDER, Result, Spec
+from towpath.model.event import Signal
 from towpath.model.problem import Problem
 from towpath.model.record import replace
 from towpath.model.text import plain, storable
-from towpath.system import processes
+from towpath.model.ticket import Repair
+from towpath.rules import publishing
+from towpath.system import bell, processes
 from towpath.system.bell import Bell
-from towpath.system.files import read_end
-from towpath.workers import environment, scratch
+from towpath.system.files import read_end, read_text
+from towpath.workers import environment, scratch, signals
 from towpath.workers.checkout import Checkout, SetupFailed
 from towpath.workers.execution import Execution, attempt_variables
 from towpath.workers.folder import AttemptFolder, Progress
@@ -27,13 +32,13 @@ def supervise(repo: Repo, key: str) -> None:
     folder = AttemptFolder(repo.state, key)
     spec = folder.spec()
     assert spec is not None
-    bell = Bell(folder.bell)
-    signal.set_wakeup_fd(bell.writer, warn_on_full_buffer=False)
+    own_bell = Bell(folder.bell)
+    signal.set_wakeup_fd(own_bell.writer, warn_on_full_buffer=False)
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: folder.ask_to_stop())
     began = time.monotonic()
     log = Log(folder.log)
-    result = Supervisor(repo, spec, folder, bell, log).run()
+    result = Supervisor(repo, spec, folder, own_bell, log).run()
     with suppress(OSError):
         if result.detail:
             log.note(result.detail)
@@ -42,14 +47,15 @@ def supervise(repo: Repo, key: str) -> None:
 
 
 class Supervisor:
-    def __init__(self, repo: Repo, spec: Spec, folder: AttemptFolder, bell: Bell, log: Log) -> None:
+    def __init__(self, repo: Repo, spec: Spec, folder: AttemptFolder, own_bell: Bell, log: Log) -> None:
         self.repo = repo
         self.spec = spec
         self.folder = folder
-        self.bell = bell
+        self.bell = own_bell
         self.log = log
         self.workspace = Workspace(repo, spec) if spec.role in IN_TICKET_WORKTREE else None
         self.so_far = Result("broken")
+        self._unpushed = False
 
     def run(self) -> Result:
         try:
@@ -66,9 +72,11 @@ class Supervisor:
         workspace = self.workspace
         if workspace is None or not workspace.is_open:
             return result
-        return replace(
-            result if result.work else self._keep_draft(workspace, result), worktree=str(workspace.checkout.path)
-        )
+        result = result if result.work else self._keep_draft(workspace, result)
+        self._unpushed = bool(result.changed) and not bell.is_listening(self.repo.state / "engine.bell")
+        with suppress(OSError):
+            self._push()
+        return replace(result, worktree=str(workspace.checkout.path))
 
     def _wind_up(self, progress: Progress) -> Result:
         """An earlier supervisor died after starting the command, which may still be running."""
@@ -101,13 +109,24 @@ class Supervisor:
 
     def _in_scratch(self) -> Result:
         with scratch.borrowed(self.repo, self.spec) as checkout:
+            checkout.regenerate(self.spec.regenerate, self.folder.path / "regenerate.log")
             if not self.spec.agent:
                 self._prepare(checkout)
+            if self.spec.role == "plan":
+                return self._plan(checkout)
             result = self._execute(checkout)
             if self.spec.role != "hooks" or result.outcome != "finished":
                 return result
             head = checkout.git.out("rev-parse", "HEAD")
             return replace(result, work=diffs.measure(checkout.git, self.spec.base, head, ())[0])
+
+    def _plan(self, checkout: Checkout) -> Result:
+        folder = checkout.path / PLAN_FOLDER
+        worktrees.delete_folder(folder)
+        folder.mkdir()
+        result = self._execute(checkout)
+        drafts = (path for path in sorted(folder.glob("*.md")) if path.is_file() and not path.is_symlink())
+        return replace(result, files={storable(path.name): read_text(path) for path in drafts})
 
     def _in_workspace(self, workspace: Workspace) -> Result:
         spec = self.spec
@@ -129,10 +148,15 @@ class Supervisor:
         result = self._execute(workspace.checkout)
         if result.outcome != "finished":
             return result
+        return self._finish_repair(workspace, spec.repair, result) if spec.repair else self._commit(workspace, result)
+
+    def _finish_repair(self, workspace: Workspace, repair: Repair, result: Result) -> Result:
+        git = self.repo.git
+        rebuilt = merging.merge(git, repair.work, repair.onto, self.spec.settings.merge).regenerate
+        workspace.checkout.regenerate(rebuilt, self.folder.path / "regenerate.log")
         result = self._commit(workspace, result)
-        if spec.repair and result.work:
-            return replace(result, faults=tuple(merging.repair_faults(self.repo.git, spec.repair, result.work)))
-        return result
+        assert result.work is not None
+        return replace(result, faults=tuple(merging.repair_faults(git, repair, result.work, rebuilt)))
 
     def _update(self, workspace: Workspace) -> Result:
         result = self._commit(workspace, Result("finished"))
@@ -168,6 +192,20 @@ class Supervisor:
     def _checkpoint(self) -> None:
         try:
             if self.workspace:
-                self.workspace.snapshot()
+                self._unpushed |= self.workspace.snapshot().is_new
+                self._push()
         except (Problem, OSError) as error:
             self.log.note(f"A checkpoint failed: {error}")
+
+    def _push(self) -> None:
+        """The engine pushes checkpoints. While there is none, that falls to us."""
+        if not (self._unpushed and publishing.is_on(self.spec.settings)):
+            return
+        self._unpushed = False
+        if not signals.send(self.repo.state, Signal(self.spec.key, "checkpoint")):
+            module = [sys.executable, "-P", "-m", "towpath.workers.lone_push"]
+            argv = [*module, str(self.repo.root), str(self.repo.common_dir), self.spec.key]
+            done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+            if done.returncode:
+                self._unpushed = True
+                self.log.note(f"The checkpoint was not pushed: {done.stderr.strip()[-500:]}")

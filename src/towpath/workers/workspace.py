@@ -130,7 +130,7 @@ class Workspace:
         git = self.git
         if git.is_ancestor(onto, work.head) and git.is_ancestor(work.base, onto):
             return merging.Merged(work.tree)
-        merged = merging.merge(self.repo.git, work, onto, self.spec.settings.merge.append_only)
+        merged = merging.merge(self.repo.git, work, onto, self.spec.settings.merge)
         if merged.conflicts and not leave_conflicts:
             return merged
         # The mark comes first: whatever is on disk after a crash is then committed as the merge that it is.
@@ -141,6 +141,8 @@ class Workspace:
             git.run("update-index", "-z", "--index-info", stdin=nul_joined([*cleared, *merged.stages]))
             (self.git_dir / "MERGE_MSG").write_text(f"Merge {self.spec.settings.base}\n")
         else:
+            self.checkout.regenerate(merged.regenerate, self.git_dir / "regenerate.log")
+            merged = merged._replace(tree=git.out("write-tree"))
             parents = [work.head, onto] if work.patch or work.head != work.base else []
             message = f"Merge {self.spec.settings.base}\n"
             commit = commits.commit_tree(git, merged.tree, parents, message) if parents else onto

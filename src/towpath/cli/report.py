@@ -1,0 +1,67 @@
+"""`towpath report`."""
+
+import click
+
+from towpath.cli.arguments import DURATION
+from towpath.cli.output import json_option, print_json, say
+from towpath.model.duration import spoken
+from towpath.model.text import count
+from towpath.operations import report as operation
+from towpath.operations.project import Project
+
+_HEADINGS = ("Starts", "Working", "Waiting", "In", "Out", "Cache read", "Cost", "Reviews", "Failures")
+_MOST_TICKETS = 30
+
+
+@click.command()
+@click.option("--since", type=DURATION, help="Only the last so long, like 12h.")
+@json_option
+def report(since: float | None, as_json: bool) -> None:
+    """Where time, tokens and failures went, by ticket, stage and model."""
+    result = operation.report(Project(), since)
+    if as_json:
+        print_json(result)
+        return
+    if not result.tickets:
+        say("Nothing has happened yet.")
+        return
+    busiest = sorted(result.tickets, key=lambda line: -line.working_seconds)[:_MOST_TICKETS]
+    groups = {"Ticket": busiest, "Stage": result.stages, "Model": result.models, "": [result.total]}
+    tables = [
+        [(title, *_HEADINGS)] * bool(title) + [_cells(line) for line in lines]
+        for title, lines in groups.items()
+        if lines
+    ]
+    widths = [max(len(row[column]) for table in tables for row in table) for column in range(len(_HEADINGS) + 1)]
+    for table in tables:
+        for place, (name, *cells) in enumerate(table):
+            say("  ".join((name.ljust(widths[0]), *map(str.rjust, cells, widths[1:]))), bold=place == 0)
+        say()
+    if len(result.tickets) > _MOST_TICKETS:
+        say(f"Only the {_MOST_TICKETS} tickets that took longest are listed; --json has all {len(result.tickets):,}.")
+    if result.total.unpriced_attempts:
+        say(f"{count(result.total.unpriced_attempts, 'start')} reported no cost, so costs marked + are too low.")
+    if result.slots_busy is not None:
+        say(f"The slots were {result.slots_busy:.0%} busy while the engine ran.")
+    for name, times in result.flaky_checks.items():
+        say(f"Flaky: for {name}, the check failed and then passed on the same tree {count(times, 'time')}.", "yellow")
+    for conflict in result.conflicts:
+        say(f"{conflict.path} conflicted {count(conflict.times, 'time')}. {conflict.cure}", "yellow")
+
+
+def _cells(line: operation.Line) -> tuple[str, ...]:
+    usage = line.usage
+    cost = "unknown" if line.attempts else "-"
+    if usage.cost_usd is not None:
+        cost = f"${usage.cost_usd:,.2f}{'+' * bool(line.unpriced_attempts)}"
+    tokens = (usage.input_tokens + usage.cache_write_tokens, usage.output_tokens, usage.cache_read_tokens)
+    times = (spoken(line.working_seconds), spoken(line.waiting_seconds))
+    return (
+        line.name,
+        str(line.attempts),
+        *times,
+        *(f"{n:,}" for n in tokens),
+        cost,
+        str(line.review_rounds),
+        str(line.failures),
+    )

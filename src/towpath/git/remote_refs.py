@@ -1,0 +1,92 @@
+"""Towpath's own refs on a remote: `refs/towpath/NAME`, or a branch where the remote refuses that namespace.
+
+What the remote was last known to hold is mirrored at `refs/towpath/pushed/REMOTE/NAME`. The mirror is the lease of
+every push, so nothing that another clone wrote is ever overwritten unseen.
+"""
+
+from towpath.git.repo import Repo
+from towpath.git.runner import NETWORK_TIMEOUT, Git, GitFailed, decode
+
+NAMESPACE, FALLBACK = "refs/towpath/", "refs/heads/towpath-saved/"
+_FETCH = ("fetch", "-q", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=")
+
+
+class LeaseLost(Exception):
+    """The remote holds something other than what the mirror says."""
+
+
+class RemoteRefs:
+    def __init__(self, repo: Repo, remote: str, git: Git | None = None) -> None:
+        self.remote = remote
+        self._git = git or repo.git
+        self._mirror = f"{NAMESPACE}pushed/{remote}/"
+        self._uses_fallback = repo.state / f"fallback-{remote.replace('/', '-')}"
+
+    @property
+    def prefix(self) -> str:
+        return FALLBACK if self._uses_fallback.exists() else NAMESPACE
+
+    def mirrored(self) -> dict[str, str]:
+        rows = self._git.out("for-each-ref", "--format=%(refname) %(objectname)", self._mirror).splitlines()
+        return {ref.removeprefix(self._mirror): commit for ref, commit in map(str.split, rows)}
+
+    def known(self) -> list[str]:
+        """The commits that the remote has, as far as this clone knows. What they reach need not be scanned again."""
+        pattern = f"refs/remotes/{self.remote}/"
+        return list(
+            dict.fromkeys(self._git.out("for-each-ref", "--format=%(objectname)", pattern, self._mirror).split())
+        )
+
+    def refresh(self) -> dict[str, str]:
+        """Make the mirror true, and return it."""
+        listing = self._git.run("ls-remote", self.remote, f"{NAMESPACE}*", f"{FALLBACK}*", timeout=NETWORK_TIMEOUT)
+        there = {ref: commit for commit, ref in map(str.split, decode(listing.stdout).splitlines())}
+        if any(ref.startswith(FALLBACK) for ref in there) and f"{NAMESPACE}tickets" not in there:
+            self._uses_fallback.parent.mkdir(exist_ok=True)
+            self._uses_fallback.touch()
+        names = {ref.removeprefix(self.prefix): commit for ref, commit in there.items() if ref.startswith(self.prefix)}
+        wanted = {
+            name: commit
+            for name, commit in names.items()
+            if name == "tickets" or name.startswith(("checkpoints/", "rescued/"))
+        }
+        mirrored = self.mirrored()
+        self._record({name: None for name in mirrored if name not in wanted})
+        if stale := [name for name, commit in wanted.items() if mirrored.get(name) != commit]:
+            refspecs = "".join(f"+{self.prefix}{name}:{self._mirror}{name}\n" for name in stale).encode()
+            self._git.run(*_FETCH, "--stdin", self.remote, stdin=refspecs, timeout=NETWORK_TIMEOUT)
+            return self.mirrored()
+        return wanted
+
+    def push(self, updates: dict[str, str | None], leases: dict[str, str]) -> None:
+        """All or nothing, where the remote can. None deletes a ref."""
+        said = self._try(self.prefix, updates, leases)
+        if said and self.prefix == NAMESPACE and not leases and "remote rejected" in said:
+            said = self._try(FALLBACK, updates, leases) and said
+            if not said:
+                self._uses_fallback.touch()
+        if said:
+            raise GitFailed(["push"], said)
+        self._record(updates)
+
+    def _try(self, prefix: str, updates: dict[str, str | None], leases: dict[str, str], *, atomic: bool = True) -> str:
+        options = ["--porcelain", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"]
+        options += [f"--force-with-lease={prefix}{name}:{leases.get(name, '')}" for name in updates]
+        refspecs = [f"{commit or ''}:{prefix}{name}" for name, commit in updates.items()]
+        done = self._git.run(
+            "push", *options, *["--atomic"] * atomic, self.remote, *refspecs, check=False, timeout=NETWORK_TIMEOUT
+        )
+        said = decode(done.stderr + b"\n".join(line for line in done.stdout.splitlines() if line.startswith(b"!")))
+        if done.returncode and atomic and "does not support --atomic" in said:
+            return self._try(prefix, updates, leases, atomic=False)
+        if done.returncode and "stale info" in said:
+            raise LeaseLost
+        return (said or "it gave no reason") if done.returncode else ""
+
+    def _record(self, updates: dict[str, str | None]) -> None:
+        lines = [
+            f"update {self._mirror}{name} {commit}\n" if commit else f"delete {self._mirror}{name}\n"
+            for name, commit in updates.items()
+        ]
+        if lines:
+            self._git.run("update-ref", "--stdin", stdin="".join(lines).encode())

@@ -1,0 +1,66 @@
+"""Time, tokens, cost and failures, by ticket, stage and model."""
+
+import time
+
+from towpath.model.record import Record
+from towpath.operations.project import Project
+from towpath.operations.status import Spent
+from towpath.rules import report as rules
+
+_MOST_CONFLICTS = 10
+
+
+class Line(Record, frozen=True, omit_defaults=False):
+    name: str
+    attempts: int
+    working_seconds: float
+    waiting_seconds: float
+    review_rounds: int
+    failures: int
+    usage: Spent
+    unpriced_attempts: int
+
+
+class Conflict(Record, frozen=True):
+    path: str
+    times: int
+    cure: str
+
+
+class Report(Record, frozen=True, omit_defaults=False):
+    total: Line
+    tickets: list[Line]
+    stages: list[Line]
+    models: list[Line]
+    slots_busy: float | None
+    conflicts: list[Conflict]
+    flaky_checks: dict[str, int]
+
+
+def report(project: Project, within: float | None = None) -> Report:
+    settings = project.settings
+    notes = [note for _, note in project.store.history() if within is None or note.at >= time.time() - within]
+    accounts = rules.tally(notes, settings)
+    order = {name: place for place, name in enumerate(settings.stages)}
+    return Report(
+        _line("total", accounts.total),
+        [_line(name, tally) for name, tally in accounts.tickets.items()],
+        [
+            _line(name, accounts.stages[name])
+            for name in sorted(accounts.stages, key=lambda name: order.get(name, len(order)))
+        ],
+        [_line(name, tally) for name, tally in accounts.models.items()],
+        round(min(1.0, accounts.busy_seconds / accounts.slot_seconds), 3) if accounts.slot_seconds else None,
+        [
+            Conflict(path, times, rules.cure(path, settings))
+            for path, times in accounts.conflicts.most_common(_MOST_CONFLICTS)
+        ],
+        dict(accounts.flaky),
+    )
+
+
+def _line(name: str, tally: rules.Tally) -> Line:
+    times = round(tally.working, 2), round(tally.waiting, 2)
+    return Line(
+        name, tally.attempts, *times, tally.review_rounds, tally.failures, Spent.of(tally.usage), tally.unpriced
+    )
