@@ -1,6 +1,7 @@
 """The gate, on real commits."""
 
 import gzip
+import hashlib
 import io
 import zipfile
 
@@ -128,6 +129,17 @@ def test_any_encoding_and_any_wrapping(yard, repo, base, either_scanner):
     lines = {each.path: each.line for each in since(repo, base)}
     assert sorted(lines.values()) == [0] * len(others) + [2] * len(with_lines)
     assert "odd-\\xff\ufffd" in lines
+
+
+def test_a_file_in_git_lfs_is_read_and_not_just_its_pointer(yard, repo, base):
+    data = fakes.as_csv(fakes.people(20)).encode()
+    name = hashlib.sha256(data).hexdigest()
+    stored = repo.common_dir / "lfs/objects" / name[:2] / name[2:4] / name
+    stored.parent.mkdir(parents=True)
+    stored.write_bytes(data)
+    pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 9\n"
+    yard.commit({"buyers.csv": pointer.format(name), "not-fetched.csv": pointer.format("0" * 64)})
+    assert places(since(repo, base)) == [("personal_data", "buyers.csv", 2)]
 
 
 def test_size_is_asked_about_and_a_large_file_is_read_once_it_is_allowed(yard, repo, base):

@@ -56,6 +56,8 @@ url = "redis://user:pass1234@cache:6379"
 url = f"https://{user}:{password2}@host.org/"
 headers = {"Authorization": "Bearer YOUR_ACCESS_TOKEN_HERE_1"}
 if text.startswith("-----BEGIN RSA PRIVATE KEY-----"):
+    body = text.removeprefix("-----BEGIN RSA PRIVATE KEY-----").strip()  # what is left is only the base64 part
+    body = body.removesuffix("-----END RSA PRIVATE KEY-----")
 names = ["CMBufferQueueTriggerToken", "sfntCMapEncoding"]
 commit = "9fceb02d0ae598e95dc970b74767f19372d61af8"
 """

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
-from towpath.gate import false_alarms, history, reading, scanner
+from towpath.gate import false_alarms, history, lfs, reading, scanner
 from towpath.gate.false_alarms import fingerprint
 from towpath.gate.history import Commit, Edit
 from towpath.gate.reading import Reading
@@ -14,7 +15,7 @@ from towpath.model.job import Objection
 from towpath.model.record import replace
 from towpath.model.settings import Settings
 from towpath.model.text import count, plain, storable
-from towpath.rules import globs
+from towpath.rules import globs, personal_data
 from towpath.rules.personal_data import Details
 
 MESSAGE = "commit message"
@@ -33,6 +34,7 @@ class Offence(NamedTuple):
 
 class Inspection:
     def __init__(self, repo: Repo, settings: Settings, *, allow_large: bool) -> None:
+        self._repo = repo
         self._git = repo.git
         self._settings = settings
         self._allow_large = allow_large
@@ -60,12 +62,12 @@ class Inspection:
     def shown(self, offences: Iterable[Offence], tip: str = "") -> list[Objection]:
         """Each finding once, where it first appears. Given a `tip`, those in other commits name their commit."""
         first: dict[str, str] = {}
+        safe = cache(lambda path: plain(reading.redact(reading.hide(path, self._values))))
         found = []
         for commit, _, objection in offences:
             if first.setdefault(objection.fingerprint, commit) == commit:
-                path = plain(reading.redact(reading.hide(objection.path, self._values)))
                 where = f", in commit {commit[:10]}" if tip and commit not in ("", tip) else ""
-                found.append(replace(objection, path=path, what=objection.what + where))
+                found.append(replace(objection, path=safe(objection.path), what=objection.what + where))
         return list(dict.fromkeys(found))
 
     def _standing(self, offences: Iterable[Offence]) -> list[Offence]:
@@ -105,7 +107,7 @@ class Inspection:
         readings = {}
         for blob, data in history.contents(self._git, {blob: sizes[blob] for blob in paths}):
             for path in paths[blob]:
-                seen = self._noted(reading.read(path, texts(data)))
+                seen = self._noted(reading.read(path, texts(lfs.resolved(self._repo, data))))
                 if seen.hits or seen.details:
                     readings[path, blob] = seen
                 else:
@@ -117,13 +119,17 @@ class Inspection:
         suspects = [(commit, edit) for commit, edit in edits if (edit.path, edit.blob) in readings]
         sources = {(commit.id, edit.path): _sources(commit, edit) for commit, edit in suspects}
         earlier = history.sizes(self._git, (blob for blobs in sources.values() for blob in blobs))
-        before = {blob: "\n".join(texts(data)) for blob, data in history.contents(self._git, earlier)}
+        before = {
+            blob: list(texts(lfs.resolved(self._repo, data))) for blob, data in history.contents(self._git, earlier)
+        }
+        had = cache(lambda blob: {detail for text in before[blob] for detail in personal_data.find("", text)})
         gathered: dict[str, Details] = defaultdict(dict)  # an export may grow by a few rows in each commit
         for commit, edit in suspects:
-            seen, old = readings[edit.path, edit.blob], [before[blob] for blob in sources[commit.id, edit.path]]
-            hits = [hit for hit in seen.hits if not any(hit.written in text for text in old)]
-            had = reading.read(edit.path, old).details if seen.details else {}
-            added = {detail: line for detail, line in seen.details.items() if detail not in had}
+            seen, old = readings[edit.path, edit.blob], sources[commit.id, edit.path]
+            hits = [hit for hit in seen.hits if not any(hit.written in text for blob in old for text in before[blob])]
+            added = {
+                detail: line for detail, line in seen.details.items() if not any(detail in had(blob) for blob in old)
+            }
             gathered[edit.path].update(added)
             for objection in reading.objections(edit.path, Reading(hits, gathered[edit.path] if added else {})):
                 yield Offence(commit.id, edit.path, objection)

@@ -39,10 +39,16 @@ def hide(text: str, values: Iterable[str]) -> str:
 
 def redact(text: str) -> str:
     text = storable(text)
-    hits, details = read("", [text])
-    is_bulk = personal_data.in_bulk(details) is not None
-    private = [value for sort, value in details if is_bulk or sort == personal_data.CARD]
-    return hide(text, [*private, *(value for hit in hits for value in (hit.value, hit.written))])
+    text = hide(text, (value for hit in scanner.scan("", text) for value in (hit.value, hit.written)))
+    found = personal_data.occurrences("", text)
+    if not personal_data.in_bulk({(sort, value): 0 for _, sort, value in found}):
+        found = [each for each in found if each[1] == personal_data.CARD]
+    kept, reached = [], 0
+    for start, value in sorted((text.find(value, offset), value) for offset, _, value in found):
+        if start >= reached:
+            kept.append(text[reached:start])
+            reached = start + len(value)
+    return HIDDEN.join([*kept, text[reached:]])
 
 
 def objections(path: str, reading: Reading) -> list[Objection]:

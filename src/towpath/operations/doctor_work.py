@@ -20,8 +20,8 @@ from towpath.system.folders import state_folder
 _MOST_ENTRIES = 300_000  # measuring disk use stops here, and says "at least"
 
 
-def _megabytes(size: int) -> str:
-    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
+def _amount(size: int) -> str:
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB" if size >= 1e6 else f"{size / 1e3:.0f} kB"
 
 
 def _described(holding: Holding) -> str:
@@ -95,7 +95,7 @@ def uncommitted(patient: Patient) -> Iterator[Note]:
     for holding in dirty:
         top = Path(os.path.realpath(holding.identity))
         nested = [other for other in tops if other != top and other.is_relative_to(top)]
-        folders = (Path(process.folder) for process in patient.processes)
+        folders = (patient.repo.here, *(Path(process.folder) for process in patient.processes))
         is_visited = any(f.is_relative_to(top) and not any(map(f.is_relative_to, nested)) for f in folders)
         if is_visited or _is_being_worked_on(patient, holding):
             yield Note("warning", f"{_described(holding)}; it is in use", holding.remedy)
@@ -126,7 +126,7 @@ def pile(patient: Patient) -> Iterator[Note]:
     needed = {home / "tickets" / name for name in patient.open_tickets} if home else set()
     idle = [path for path in linked if path not in needed and not (home and path.parent == home / "scratch")]
     size, is_all = _disk_use(linked)
-    evidence = f"{count(len(linked), 'linked worktree')}, using {'' if is_all else 'at least '}{_megabytes(size)}"
+    evidence = f"{count(len(linked), 'linked worktree')}, using {'' if is_all else 'at least '}{_amount(size)}"
     if health.is_pile(len(idle), size):
         yield Note("warning", f"{evidence}; {len(idle):,} belong to no open ticket.", "towpath clean --all")
     else:
@@ -136,8 +136,8 @@ def pile(patient: Patient) -> Iterator[Note]:
 def disk(patient: Patient) -> Iterator[Note]:
     folder, least = state_folder(), patient.settings.limits.free_disk
     free = free_bytes(folder)
-    evidence = shown(f"{_megabytes(free)} is free for {folder}")
+    evidence = shown(f"{_amount(free)} is free for {folder}")
     if free < least:
-        yield Note("problem", f"{evidence}; below {_megabytes(least)} no worktree is made.", "towpath clean --all")
+        yield Note("problem", f"{evidence}; below {_amount(least)} no worktree is made.", "towpath clean --all")
     else:
         yield Note("ok", f"{evidence}.")

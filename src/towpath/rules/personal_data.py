@@ -89,7 +89,8 @@ def _labelled(text: str, is_sample: bool) -> Iterator[tuple[int, str, str]]:
                 yield offset, NAME, value
 
 
-def find(path: str, text: str) -> Details:
+def occurrences(path: str, text: str) -> list[tuple[int, str, str]]:
+    """(offset, sort, value), in order. The offset of a value in a table is its row's."""
     is_sample = file_kinds.is_sample(path)
     found = [(match.start(), CARD, match[0]) for match in cards(text)]
     if not file_kinds.gives_credit(path):
@@ -98,9 +99,13 @@ def find(path: str, text: str) -> Details:
         found += [(match.start(), SSN, match[0]) for match in _SSN.finditer(text)]
         found += [(match.start(), IBAN, match[0]) for match in _IBAN.finditer(text) if _is_iban(match[0])]
         found += _labelled(text, is_sample)
+    return sorted(found)
+
+
+def find(path: str, text: str) -> Details:
     details: Details = {}
     line, reached = 1, 0
-    for offset, sort, value in sorted(found):
+    for offset, sort, value in occurrences(path, text):
         line += text.count("\n", reached, offset)
         reached = offset
         details.setdefault((sort, value), line)

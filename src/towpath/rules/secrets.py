@@ -156,17 +156,20 @@ def located(text: str, found: list[tuple[int, str, str, str]]) -> list[Hit]:
     return hits
 
 
-def _is_part_of_a_blob(text: str, hit: Hit) -> bool:
-    """In enough base64, such as an embedded image, any short prefix turns up."""
+def _is_chance(line: str, hit: Hit) -> bool:
+    """In enough base64, such as an embedded image, any short prefix turns up. And code that reads keys has none."""
+    if hit.value.startswith("-----BEGIN"):
+        return not re.search(r"[A-Za-z0-9+/]{40}", hit.value)
     if hit.written != hit.value or not re.fullmatch(r"[A-Za-z0-9+/]{1,100}", hit.value):
         return False
-    places = [match.span() for match in re.finditer(re.escape(hit.value), text)]
-    return bool(places) and all(_BASE64_RUN.search(text, max(0, end - 200), start + 200) for start, end in places)
+    places = [match.span() for match in re.finditer(re.escape(hit.value), line)]
+    return bool(places) and all(_BASE64_RUN.search(line, max(0, end - 200), start + 200) for start, end in places)
 
 
 def find(path: str, text: str, by_vendor: list[Hit]) -> list[Hit]:
     """A scanner's hits and those of the rules here, with each secret named once."""
-    by_vendor = [hit for hit in by_vendor if not _is_part_of_a_blob(text, hit)]
+    lines = dict(enumerate(text.split("\n"), 1)) if by_vendor else {}
+    by_vendor = [hit for hit in by_vendor if not _is_chance(lines.get(hit.line, ""), hit)]
     hits = {(hit.line, hit.value): hit for hit in by_vendor}
     on_line: dict[int, list[Hit]] = {}
     for hit in by_vendor:

@@ -54,10 +54,12 @@ def _delimited(text: str) -> Iterator[Cell]:
 
 
 def _sql(text: str) -> Iterator[Cell]:
-    for statement in _SQL_COLUMNS.finditer(text):
+    place = 0
+    while statement := _SQL_COLUMNS.search(text, place):
         headings, place = statement[1].split(","), statement.end()
         if statement[2] == "FROM":
             for line in _LINE.finditer(text, place):
+                place = line.end()
                 if line[0].startswith("\\."):
                     break
                 yield from _row(line.start(), headings, line[0].split("\t"))

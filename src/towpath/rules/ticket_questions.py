@@ -48,7 +48,8 @@ def implemented(ticket: Ticket, facts: Facts, _: Settings) -> Answer:
     if not (ticket.work and facts.has_change):
         return Answer("fail", "Git has no finished change for it.", _way_on(ticket))
     if "build" not in ticket.receipts:
-        return Answer("fail", f"{ticket.work.head[:10]} is a draft: its build has not finished.", _way_on(ticket))
+        why = f"{ticket.feedback.stage} sent it back" if ticket.feedback else "its build has not finished"
+        return Answer("fail", f"{ticket.work.head[:10]} is a draft: {why}.", _way_on(ticket))
     only = ", of comments only" if ticket.work.comments_only else ""
     return Answer("pass", f"Its change is {ticket.work.head[:10]}{only}.")
 
