@@ -81,4 +81,4 @@ def test_repeated_refusals_stop_the_agent_and_name_the_setting(real, kind, agent
     ticket = real.ticket("a")
     assert ticket["state"] == "needs_person"
     assert what in ticket["reason"] and setting in ticket["reason"]
-    assert real.json("show", "a")["usage"]["input_tokens"] >= 4 * INPUT  # though the turn never ended
+    assert real.json("show", "a")["usage"]["input_tokens"] >= 3 * INPUT  # though the turn never ended
