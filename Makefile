@@ -7,11 +7,11 @@ PYTEST := $(BIN)/pytest -q -n 3
 demo: .venv/installed
 	$(BIN)/towpath demo
 
-test: .venv/installed-dev .tools/installed
+test: .venv/installed-dev .tools/installed .tools/gitea/installed
 	$(PYTEST)
 
 quick: .venv/installed-dev
-	$(PYTEST) -m "not slow and not real_agents"
+	$(PYTEST) -m "not slow and not real_agents and not gitea and not browser"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -36,4 +36,11 @@ bench: .venv/installed-dev
 		mkdir -p .tools && cp $< .tools/ && npm install --prefix .tools --no-audit --no-fund && touch $@; \
 	else \
 		echo "WARNING: npm is missing, so the tests of the real Claude Code and Codex will be skipped."; \
+	fi
+
+.tools/gitea/installed:
+	@if command -v micromamba >/dev/null; then \
+		micromamba create -q -y -p "$(CURDIR)/.tools/gitea" -c conda-forge gitea=1.25.5 && touch $@; \
+	else \
+		echo "WARNING: micromamba is missing, so the tests against a real Gitea will be skipped."; \
 	fi

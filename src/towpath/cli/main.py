@@ -19,6 +19,7 @@ SECTIONS = {
     "Decide": dict.fromkeys(("approve", "reject", "answer", "retry", "cancel", "allow", "takeover"), "decisions"),
     "Keep": {name: name for name in ("convergence", "done", "doctor", "checkpoint", "clean", "adopt", "reconcile")}
     | {"restore": "checkpoint"},
+    "Serve": {"serve": "serve", "mcp": "mcp"},
     "Wait": {"wait": "wait", "monitor": "wait"},
 }
 _MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}

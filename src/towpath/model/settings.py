@@ -106,6 +106,20 @@ class Notifications(Record, frozen=True):
     urls: tuple[str, ...] = ()
 
 
+class Forge(Record, frozen=True):
+    """What is left empty is read from the remote's URL."""
+
+    kind: Literal["github", "gitlab", "gitea"] | None = None
+    url: str = ""
+    repo: str = ""
+    token_env: str = ""
+    required_checks: tuple[str, ...] | None = None
+    merge: Literal["person", "auto"] = "person"
+    every: Duration = 120.0
+    timeout: Duration = 14400.0
+    label: str = ""
+
+
 class Settings(Record, frozen=True):
     base: str = ""
     remote: str = ""
@@ -121,7 +135,7 @@ class Settings(Record, frozen=True):
     setup_timeout: Duration = 1800.0
     teardown: Command | None = None
     copy: tuple[str, ...] = ()
-    land: Literal["local", "push"] = "local"
+    land: Literal["local", "push", "pull-request"] = "local"
     attempts: Count = 3
     linger: Duration = 30.0
     stall_timeout: Duration = 900.0
@@ -129,6 +143,7 @@ class Settings(Record, frozen=True):
     stage: dict[str, Stage] = {}
     checkpoint: Checkpoint = Checkpoint()
     merge: Merge = Merge()
+    forge: Forge = Forge()
     limits: Limits = Limits()
     budget: Budget = Budget()
     notify: Notifications = Notifications()

@@ -128,11 +128,11 @@ def _tick(turn: Turn, event: events.Tick) -> None:
         Dispatch(turn, checks.Checks(turn), explain=True).brief_only(turn.run.briefs)
     else:
         slots = checks.Checks(turn)
-        merge_queue.advance(turn, slots)  # first, so that it has first call on the check slots
-        queue = turn.shared.queue
-        Dispatch(turn, slots, explain=event.explain).fill()
-        if turn.shared.queue != queue:
+        # Scarce check slots first fill the queue's window and then test it, since a batch needs only one check.
+        if len(turn.shared.queue) >= merge_queue.window(turn):
             merge_queue.advance(turn, slots)
+        Dispatch(turn, slots, explain=event.explain).fill()
+        merge_queue.advance(turn, slots)
         slots.stop_unwanted()
     reconcile.advance(turn)
 

@@ -93,6 +93,8 @@ def _test(turn: Turn, slots: checks.Checks, chain: list[Link]) -> None:
     open_links = [(place, link) for place, link in enumerate(chain) if _passed(slots, link[2]) is None]
     live = [link for _, link in open_links if slots.is_live(link[2].tree, quick=False)]
     idle = [link for place, link in open_links if place > vouched and link not in live]
+    if turn.is_running(BuildCandidate) and slots.free + len(live) < min(len(turn.shared.queue), window(turn)):
+        idle = []  # the batch is about to grow
     if 0 < slots.free < len(idle):
         bisecting = _passed(slots, chain[-1][2]) is False
         shares = slots.free + bisecting

@@ -16,7 +16,15 @@ def finished(turn: Turn, job: Attempt, result: Result) -> None:
     ticket = turn.find(job.ticket)
     if ticket is None or ticket.job != job.key:
         return
-    ticket = _book(turn, ticket, job, result)
+    _judge(turn, _book(turn, ticket, job, result), job, result, ticket.changed)
+    ticket = turn.tickets.get(job.ticket)
+    if ticket and ticket.holding and (rival := _rival_for_paths(turn, ticket)):
+        # New work widens the write-set if its paths are free, and otherwise waits its turn holding nothing.
+        turn.note("strayed", f"It changed paths that {rival} holds, and waits its turn.", ticket)
+        pipeline.let_go(turn, ticket)
+
+
+def _judge(turn: Turn, ticket: Ticket, job: Attempt, result: Result, changed_before: tuple[str, ...]) -> None:
     if job.agent in turn.settings.agents and result.trouble and result.trouble.kind != "blocked":
         accounts.troubled(turn, ticket, job, result.trouble)
         return
@@ -48,6 +56,10 @@ def finished(turn: Turn, job: Attempt, result: Result) -> None:
         _updated(turn, ticket, result, result.work)
     elif result.work:
         _written(turn, ticket, job, result, result.work)
+        ticket = turn.tickets[ticket.id]
+        if ticket.before_tidy and (not ticket.patch or _rival_for_paths(turn, ticket)):
+            why = "it strays into another ticket's paths" if ticket.patch else "it undoes the whole change"
+            _set_aside(turn, turn.put(ticket, changed=changed_before), why)
 
 
 def _book(turn: Turn, ticket: Ticket, job: Attempt, result: Result) -> Ticket:
@@ -86,10 +98,7 @@ def _book(turn: Turn, ticket: Ticket, job: Attempt, result: Result) -> Ticket:
         ticket = replace(ticket, draft=unfinished, had_draft=ticket.had_draft or unfinished)
         if agent and result.changed:
             ticket = replace(ticket, vendors=tuple(sorted({*ticket.vendors, agent.vendor.casefold()})))
-    ticket = turn.put(ticket)
-    if ticket.holding and result.outcome != "finished" and _rival_for_paths(turn, ticket):
-        return pipeline.let_go(turn, ticket)
-    return ticket
+    return turn.put(ticket)
 
 
 def _briefed(turn: Turn, ticket: Ticket, job: Attempt, result: Result) -> None:
@@ -156,12 +165,7 @@ def _written(turn: Turn, ticket: Ticket, job: Attempt, result: Result, work: Wor
         ticket = turn.put(ticket, patch_before_build=work.patch, feedback=None)
     elif work.tree != before.tree:
         ticket = turn.put(ticket, last_writer=stage, before_tidy=before if stage == "simplify" else None)
-    if ticket.before_tidy and (not work.patch or _rival_for_paths(turn, ticket)):
-        _set_aside(
-            turn, ticket, "it strays into another ticket's paths" if work.patch else "it undoes the whole change"
-        )
-    else:
-        _admit(turn, ticket, result)
+    _ask_about_size(turn, ticket, result)
 
 
 def _updated(turn: Turn, ticket: Ticket, result: Result, work: Work) -> None:
@@ -169,14 +173,10 @@ def _updated(turn: Turn, ticket: Ticket, result: Result, work: Work) -> None:
     if not work.patch and ticket.patch and pipeline.is_built(ticket):
         vanished(turn, ticket)
     else:
-        _admit(turn, pipeline.adopt_work(turn, ticket, work), result)
+        _ask_about_size(turn, pipeline.adopt_work(turn, ticket, work), result)
 
 
-def _admit(turn: Turn, ticket: Ticket, result: Result) -> None:
-    """New work widens the write-set if its paths are free, and otherwise waits its turn holding nothing."""
-    if rival := _rival_for_paths(turn, ticket):
-        turn.note("strayed", f"It changed paths that {rival} holds, and waits its turn.", ticket)
-        ticket = pipeline.let_go(turn, ticket)
+def _ask_about_size(turn: Turn, ticket: Ticket, result: Result) -> None:
     if result.too_large:
         pipeline.ask_person(turn, ticket, "size", f"{result.too_large} Delete or ignore that and retry, or approve it.")
 
