@@ -73,9 +73,7 @@ def test_a_program_killed_in_its_sandbox_leaves_no_placeholder(real, kind):
     assert not (real.repo / ".git/config.lock").exists()
 
 
-@pytest.mark.parametrize(
-    "kind", [pytest.param("claude", marks=pytest.mark.xfail(reason="staging takes empty read-only files")), "codex"]
-)
+@pytest.mark.parametrize("kind", KINDS)
 def test_a_checkpoint_taken_during_a_command_holds_no_placeholder(real, kind):
     def saved():
         reference = real.git("for-each-ref", "--format=%(objectname)", "refs/towpath/checkpoints/a")

@@ -1,6 +1,7 @@
 """Putting a checkout's files into an index, less those that must never be committed."""
 
 import os
+import stat
 from typing import NamedTuple
 
 from towpath.git import commits, diffs
@@ -28,6 +29,7 @@ def stage_all(git: Git, base: str | None, leave_out: LeaveOut) -> Staged:
     """`base` is the commit that says which files were there before anyone could add what they should not."""
     listing = git.fields("ls-files", "-z", "-t", "--others", "--modified", "--exclude-standard")
     new = [entry[2:] for entry in listing if entry[0] == "?" and not globs.covers(leave_out.patterns, entry[2:])]
+    new = [path for path in new if not _is_placeholder(git, path)]
     modified = list(dict.fromkeys(entry[2:] for entry in listing if entry[0] != "?"))
     skipped, why = _too_much(git, new, modified, leave_out.limits)
     if paths := [path for path in (*modified, *new) if path not in skipped]:
@@ -56,6 +58,17 @@ def _too_much(git: Git, new: list[str], modified: list[str], limits: Limits | No
         *([f"{count(len(crowd), 'new file')} that nothing ignores ({listed(crowd, 3)})"] if crowd else []),
     ]
     return {*nested, *large, *crowd}, f"Left uncommitted: {'; '.join(reasons)}." if reasons else ""
+
+
+def _is_placeholder(git: Git, path: str) -> bool:
+    """A sandbox keeps empty read-only dot-files in the checkout, as mount points, for as long as a command runs."""
+    if "/." not in f"/{path}":
+        return False
+    try:
+        found = os.lstat(git.folder / path)
+    except OSError:
+        return True
+    return found.st_size == 0 and found.st_mode == stat.S_IFREG | 0o444
 
 
 def _size(git: Git, path: str) -> int:

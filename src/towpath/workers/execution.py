@@ -102,7 +102,7 @@ class Execution:
             killed = "".join(f"\nThis was killed when your turn ended: {command}" for command in account.cut_short)
             ending, account = self._turn(spec.background_prompt + killed, account.session)
         outcome, how = self._outcome(ending)
-        if account.trouble and outcome not in ("stopped", "misconduct"):
+        if account.trouble and (ending.cut == "stalled" or outcome not in ("stopped", "misconduct")):
             outcome, how = "trouble", f"stopped: {account.trouble.text.rstrip('.')}"
         elif outcome in ("finished", "failed") and (how or not account.completed):
             cause = f": {account.error.rstrip('.')}" if account.error else ""
