@@ -5,6 +5,10 @@ import re
 import subprocess
 from pathlib import Path
 
+import pytest
+from support.real_agents import real  # noqa: F401
+from support.scripted_model import say
+
 DOCS = (Path(__file__).parents[2] / "docs/done.md").read_text()
 NAMES = "implemented tested reviewed armed committed pushed ci integrated tracker-agrees no-stale-topology"
 FIRST_STOP = {"hook_event_name": "Stop", "stop_hook_active": False}
@@ -173,3 +177,13 @@ def test_the_stop_hook_sends_the_agent_back_once(yard):
         assert list(stop(event)) == ["systemMessage"]
     (yard.repo / "towpath.toml").write_text("slots = ")
     assert "not valid TOML" in stop(FIRST_STOP)["systemMessage"]
+
+
+@pytest.mark.real_agents
+def test_the_real_claude_code_is_sent_back_once(real):  # noqa: F811
+    real.commit({".claude/settings.json": recipe("As Claude Code's Stop hook")})
+    real.add_remote()
+    (real.repo / "draft.txt").write_text("Work.\n")
+    talk = real.model.script("Tidy the shed", say("All done."), say("A draft remains."), say("Not asked for."))
+    assert real.sh("claude -p 'Tidy the shed' </dev/null") == "A draft remains."
+    assert ["work is unfinished" in request.text for request in talk.requests] == [False, True]
