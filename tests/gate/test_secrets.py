@@ -1,5 +1,6 @@
 """What counts as a secret, under both scanners."""
 
+import base64
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -83,6 +84,13 @@ def test_a_password_that_a_person_chose_counts_in_code_and_not_in_tests():
     line = 'password = "{}"'.format("Winter" + "2031!")
     assert [hit.what for hit in scanner.scan("app/settings.py", line)] == ["a password"]
     assert scanner.scan("tests/test_login.py", line) == scanner.scan("README.md", line) == []
+
+
+def test_basic_authorization_is_judged_by_what_it_encodes():
+    def hits(pair):
+        return len(scanner.scan("tests/test_a.py", f"Authorization: Basic {base64.b64encode(pair.encode()).decode()}"))
+
+    assert [hits(f"app:{fakes.password()}"), hits(f"{fakes.hex_key()}:"), hits("tomorrow:password123")] == [1, 1, 0]
 
 
 def test_placeholders_and_references_pass(either_scanner):

@@ -1,5 +1,6 @@
 """Secrets that have no vendor's prefix, known by the name they are given, and how to tell one from a placeholder."""
 
+import base64
 import re
 from collections.abc import Iterator
 from itertools import pairwise
@@ -108,6 +109,15 @@ def _is_password(value: str, *, made_up_here: bool) -> bool:
     return (has_both and not is_identifier) or (len(value) >= 12 and looks_random(value))
 
 
+def _basic_password(encoded: str) -> str | None:
+    """Base64 makes even `user:password` look random. A key may stand in the user's place."""
+    try:
+        user, colon, password = base64.b64decode(encoded, validate=True).decode().partition(":")
+    except ValueError:
+        return None
+    return (user if _is_key(user) else password) if colon else None
+
+
 def _named(path: str, text: str, is_sample: bool) -> Iterator[tuple[int, str, str]]:
     allows_bare = file_kinds.has_bare_values(path)
     for match in _NAMED.finditer(text):
@@ -142,7 +152,8 @@ def _found(path: str, text: str) -> Iterator[tuple[int, str, str]]:
         if _is_password(match[1], made_up_here=is_sample):
             yield match.start(), "a password", match[1]
     for match in _IN_HEADER.finditer(text):
-        if _is_key(match[1]):
+        password = _basic_password(match[1]) if match[0].startswith("Basic") else None
+        if _is_key(match[1]) if password is None else _is_password(password, made_up_here=is_sample):
             yield match.start(), "an authorization header", match[1]
 
 
