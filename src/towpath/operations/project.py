@@ -18,9 +18,21 @@ from towpath.store.store import Store
 from towpath.workers.folder import AttemptFolder
 
 
+class Missing(Problem):
+    """What was asked for by name does not exist."""
+
+
 class Project:
     def __init__(self, folder: Path | None = None) -> None:
         self.repo = Repo.find(folder)
+
+    def afresh(self) -> "Project":
+        """For a server's next request: the settings and the engine are read again, and the store's cache is kept."""
+        if not self.store.is_on_disk:
+            self.store = Store(self.repo.state, create=False)
+        other = Project.__new__(Project)
+        other.repo, other.store = self.repo, self.store
+        return other
 
     @cached_property
     def engine(self) -> presence.Holder | None:
@@ -46,12 +58,16 @@ class Project:
 
     def ticket(self, name: str) -> Ticket:
         world = self.world
-        return ticket_named(name, world.tickets, world.closed)
+        try:
+            return ticket_named(name, world.tickets, world.closed)
+        except Problem as problem:
+            raise Missing(problem.cause, *problem.hints) from None
 
     def submit(self, *events: Event) -> Decision:
         """Apply a request and wake the engine. Without one, attempts that must stop are told so from here."""
         settings = self.settings
-        self.store = Store(self.repo.state)
+        if not self.store.is_on_disk:
+            self.store = Store(self.repo.state)
         decision = self.store.change(lambda world: decide(world, settings, events, time.time()))
         if not presence.wake(self.repo):
             for job in decision.world.jobs.values():

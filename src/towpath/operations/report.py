@@ -1,5 +1,6 @@
 """Time, tokens, cost and failures, by ticket, stage and model."""
 
+import heapq
 import time
 
 from towpath.model.record import Record
@@ -37,14 +38,17 @@ class Report(Record, frozen=True, omit_defaults=False):
     flaky_checks: dict[str, int]
 
 
-def report(project: Project, within: float | None = None) -> Report:
+def report(project: Project, within: float | None = None, most_tickets: int | None = None) -> Report:
     settings = project.settings
     notes = [note for _, note in project.store.history() if within is None or note.at >= time.time() - within]
     accounts = rules.tally(notes, settings)
     order = {name: place for place, name in enumerate(settings.stages)}
+    tickets = list(accounts.tickets.items())
+    if most_tickets is not None:
+        tickets = heapq.nlargest(most_tickets, tickets, key=lambda item: item[1].working)
     return Report(
         _line("total", accounts.total),
-        [_line(name, tally) for name, tally in accounts.tickets.items()],
+        [_line(name, tally) for name, tally in tickets],
         [
             _line(name, accounts.stages[name])
             for name in sorted(accounts.stages, key=lambda name: order.get(name, len(order)))

@@ -1,7 +1,9 @@
 """One ticket: its text, its receipts and its history."""
 
 from towpath.model.record import Record
-from towpath.model.ticket import Answer, State, checkpoint_ref
+from towpath.model.text import plain
+from towpath.model.ticket import Answer, AskKind, State, Ticket, checkpoint_ref
+from towpath.model.world import Note
 from towpath.operations import status
 from towpath.operations.project import Project
 from towpath.operations.status import Spent
@@ -22,6 +24,21 @@ class Happening(Record, frozen=True, omit_defaults=False):
     stage: str
     text: str
     detail: str
+
+
+class Finding(Record, frozen=True, omit_defaults=False):
+    """A fault that a review, a check, the scanner or a person found. It is `open` until the work has answered it."""
+
+    at: float
+    stage: str
+    summary: str
+    detail: str
+    open: bool
+
+
+class Checkpoint(Record, frozen=True, omit_defaults=False):
+    commit: str
+    at: float
 
 
 class Shown(Record, frozen=True, omit_defaults=False):
@@ -46,11 +63,21 @@ class Shown(Record, frozen=True, omit_defaults=False):
     receipts: list[StageReceipt]
     usage: Spent
     history: list[Happening]
+    question: AskKind | None
+    actions: tuple[str, ...]
+    patch: str | None
+    doing: str | None
+    since: float | None
+    attempt: str | None
+    findings: list[Finding]
+    checkpoints: list[Checkpoint]
+    pushed: str | None
+    pushed_at: float | None
 
 
 def show(project: Project, name: str) -> Shown:
     ticket, git = project.ticket(name), project.repo.git
-    row = next(row for row in status.status(project).tickets if row.id == ticket.id)
+    row = status.with_worktree(project, status.Scene.of(project).rows([ticket])[0])
     stages = list(project.settings.stages)
     stages.insert(stages.index("build") + 1, "check")
     receipts = [
@@ -59,15 +86,16 @@ def show(project: Project, name: str) -> Shown:
         else StageReceipt(stage, "not run")
         for stage in dict.fromkeys((*stages, *ticket.receipts))
     ]
-    notes = project.store.history(ticket=ticket.id)
+    notes = [note for _, note in project.store.history(ticket=ticket.id)]
+    checkpoints = _checkpoints(project, ticket)
     return Shown(
         id=ticket.id,
         title=ticket.title,
-        body=ticket.body,
+        body=plain(ticket.body),
         state=row.state,
         stage=row.stage,
         reason=row.reason,
-        detail=ticket.ask.detail if ticket.ask else "",
+        detail=plain(ticket.ask.detail) if ticket.ask else "",
         commands=row.commands,
         priority=ticket.priority,
         writes=row.writes,
@@ -78,8 +106,36 @@ def show(project: Project, name: str) -> Shown:
         base=ticket.work.base if ticket.work else None,
         commit=row.commit,
         changed=ticket.changed,
-        checkpoint=checkpoint_ref(ticket.id) if git.resolve(checkpoint_ref(ticket.id)) else None,
+        checkpoint=checkpoint_ref(ticket.id) if checkpoints else None,
         receipts=receipts,
         usage=Spent.of(ticket.usage),
-        history=[Happening(note.at, note.kind, note.stage, note.text, note.detail) for _, note in notes],
+        history=[Happening(note.at, note.kind, note.stage, plain(note.text), plain(note.detail)) for note in notes],
+        question=ticket.ask.kind if ticket.ask else None,
+        actions=row.actions,
+        patch=ticket.patch or None,
+        doing=row.doing,
+        since=row.since,
+        attempt=row.attempt,
+        findings=_findings(ticket, notes),
+        checkpoints=checkpoints,
+        pushed=ticket.pushed or None,
+        pushed_at=ticket.pushed_at or None,
     )
+
+
+def _findings(ticket: Ticket, notes: list[Note]) -> list[Finding]:
+    found = [note for note in notes if note.kind in ("failed", "rejected", "conflict")]
+    is_unanswered = not ticket.closed and bool(ticket.feedback or ticket.repair or ticket.ask)
+    findings = [
+        Finding(note.at, note.stage, plain(note.text), plain(note.detail), is_unanswered and note is found[-1])
+        for note in found
+    ]
+    if ticket.ask and ticket.ask.kind == "secret":
+        findings.append(Finding(notes[-1].at, ticket.stage, plain(ticket.ask.text), plain(ticket.ask.detail), True))
+    return findings
+
+
+def _checkpoints(project: Project, ticket: Ticket) -> list[Checkpoint]:
+    ref = checkpoint_ref(ticket.id)
+    listing = project.repo.git.out("for-each-ref", "--format=%(objectname) %(committerdate:unix)", ref)
+    return [Checkpoint(commit, float(at)) for commit, at in map(str.split, listing.splitlines())]

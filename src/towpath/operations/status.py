@@ -1,7 +1,8 @@
 """What every ticket is doing, and why."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from operator import attrgetter
 
 from towpath.model.event import Tick
 from towpath.model.job import Attempt, CleanUp, Job, Land
@@ -73,16 +74,115 @@ class Spent(Record, frozen=True, omit_defaults=False):
         return cls(usage.input_tokens, usage.output_tokens, usage.cache_read_tokens, usage.cache_write_tokens, cost)
 
 
+class Scene:
+    """The world at one moment. States are cheap; rows carry reasons and are not, so ask only for those to be shown."""
+
+    def __init__(
+        self, world: World, settings: Settings, pid: int | None, is_live: Callable[[Job], bool], free_disk: int | None
+    ) -> None:
+        """`pid` is the running engine's."""
+        self.world, self.settings, self._free_disk = world, settings, free_disk
+        run = world.shared.run
+        jobs = [job for job in world.jobs.values() if _is_work(job) and (pid or is_live(job))]
+        self.active = {name: job for job in jobs for name in (job.tickets if isinstance(job, Land) else (job.ticket,))}
+        self.slots = Slots(settings.slots, sum(isinstance(job, Attempt) and bool(job.agent) for job in jobs))
+        self.engine = EngineState(pid is not None, pid, bool(pid and run.paused), bool(pid and run.stopping))
+        self.alerts = list(filter(None, (run.alert, world.shared.pushes.error)))
+
+    @classmethod
+    def of(cls, project: Project) -> "Scene":
+        def is_live(job: Job) -> bool:
+            return AttemptFolder(project.repo.state, job.key).is_live()
+
+        pid = project.engine.pid if project.engine else None
+        return cls(project.world, project.settings, pid, is_live, free_bytes(state_folder()))
+
+    def by_state(self) -> dict[State, list[Ticket]]:
+        """What needs a person first, and the oldest first within each state."""
+        groups: dict[State, list[Ticket]] = {state: [] for state in _ORDER}
+        for ticket in sorted((*self.world.tickets.values(), *self.world.closed.values()), key=attrgetter("order")):
+            groups[ticket.closed or self.state(ticket)].append(ticket)
+        return groups
+
+    def state(self, ticket: Ticket) -> State:
+        if ticket.closed:
+            return ticket.closed
+        if ticket.ask:
+            return "needs_person"
+        if ticket.id in self.active:
+            return "running"
+        if ticket.started_at is not None:
+            return "waiting"
+        return "needs_person" if ticket.after and self._cancelled_blocker(ticket) else "queued"
+
+    def stage(self, ticket: Ticket) -> str:
+        is_idle = not (ticket.closed or ticket.ask or ticket.wait or ticket.id in self.active)
+        if is_idle and ticket.started_at is not None and not pipeline.is_built(ticket):
+            return pipeline.next_stage(ticket, self.settings)
+        return ticket.stage
+
+    def rows(self, tickets: Sequence[Ticket]) -> list[Row]:
+        ready = "Ready, but no engine is running. Start one with `towpath run`."
+        if self.engine.running:
+            ready = "About to go on."
+        elif not self.settings.agents:
+            ready = "No agent is set. Start with `towpath init`."
+        reasons = self._reasons([ticket for ticket in tickets if not (ticket.closed or ticket.ask)])
+        return [self._row(ticket, reasons.get(ticket.id, ready)) for ticket in tickets]
+
+    def whole(self) -> Status:
+        rows = self.rows([ticket for group in self.by_state().values() for ticket in group])
+        return Status(rows, self.slots, self.engine, self.settings.base, self.alerts)
+
+    def _reasons(self, wanted: list[Ticket]) -> dict[str, str]:
+        """They come from the same rules that dispatch, so they cannot drift."""
+        if not (wanted and self.settings.agents):
+            return {}
+        world, now = self.world, time.time()
+        run = world.shared.run if self.engine.running else Run(surveyed_at=now, survey_due=False)
+        imagined = replace(world, shared=replace(world.shared, run=run))
+        return decide(imagined, self.settings, [Tick(self._free_disk, explain=True)], now).reasons
+
+    def _cancelled_blocker(self, ticket: Ticket) -> str | None:
+        closed = self.world.closed
+        return next((name for name in ticket.after if name in closed and closed[name].closed == "cancelled"), None)
+
+    def _row(self, ticket: Ticket, reason: str) -> Row:
+        state, commands = self.state(ticket), []
+        job = self.active[ticket.id] if state == "running" else None
+        if ticket.closed or job:
+            reason = ""
+        elif ticket.ask:
+            reason, commands = ticket.ask.text, decisions.next_commands(ticket)
+        elif ticket.wait:
+            reason = waits.reason(ticket.wait, time.time())
+        elif state == "needs_person":
+            commands = [f"towpath retry {self._cancelled_blocker(ticket)}", f"towpath cancel {ticket.id}"]
+        return Row(
+            id=ticket.id,
+            title=ticket.title,
+            state=state,
+            stage=self.stage(ticket),
+            reason=reason or None,
+            worktree=ticket.worktree or None,
+            commands=commands,
+            actions=decisions.verbs_for(ticket),
+            doing=_doing(job) if job else None,
+            since=job.since if job else ticket.closed_at,
+            attempt=job.key if isinstance(job, Attempt) else None,
+            priority=ticket.priority,
+            writes=ticket.write_set,
+            after=ticket.after,
+            commit=ticket.landed_as if ticket.closed == "landed" else ticket.work.head if ticket.work else None,
+        )
+
+
 def status(project: Project) -> Status:
-    def is_live(job: Job) -> bool:
-        return AttemptFolder(project.repo.state, job.key).is_live()
-
-    pid = project.engine.pid if project.engine else None
-    result = describe(project.world, project.settings, pid, is_live, free_bytes(state_folder()))
-    return replace(result, tickets=[_with_worktree(project, row) for row in result.tickets])
+    result = Scene.of(project).whole()
+    return replace(result, tickets=[with_worktree(project, row) for row in result.tickets])
 
 
-def _with_worktree(project: Project, row: Row) -> Row:
+def with_worktree(project: Project, row: Row) -> Row:
     """The rules learn of a worktree only when its first attempt ends."""
     if row.attempt and not row.worktree and (path := project.repo.ticket_worktree(row.id)).exists():
         return replace(row, worktree=str(path))
@@ -92,70 +192,12 @@ def _with_worktree(project: Project, row: Row) -> Row:
 def describe(
     world: World, settings: Settings, pid: int | None, is_live: Callable[[Job], bool], free_disk: int | None = None
 ) -> Status:
-    """`pid` is the running engine's. The reasons come from the same rules that dispatch, so they cannot drift."""
-    now, run = time.time(), world.shared.run
-    jobs = [job for job in world.jobs.values() if _is_work(job) and (pid or is_live(job))]
-    active = {name: job for job in jobs for name in (job.tickets if isinstance(job, Land) else (job.ticket,))}
-    imagined = run if pid else Run(surveyed_at=now, survey_due=False)
-    reasons: dict[str, str] = {}
-    if settings.agents:
-        imagined_world = replace(world, shared=replace(world.shared, run=imagined))
-        reasons = decide(imagined_world, settings, [Tick(free_disk, explain=True)], now).reasons
-    ready = "Ready, but no engine is running. Start one with `towpath run`."
-    ready = "About to go on." if pid else ready if settings.agents else "No agent is set. Start with `towpath init`."
-    tickets = sorted((*world.tickets.values(), *world.closed.values()), key=lambda ticket: ticket.order)
-    rows = [_row(ticket, world, settings, active.get(ticket.id), reasons.get(ticket.id, ready)) for ticket in tickets]
-    rows.sort(key=lambda row: _ORDER.index(row.state))
-    busy = sum(isinstance(job, Attempt) and bool(job.agent) for job in jobs)
-    engine = EngineState(pid is not None, pid, bool(pid and run.paused), bool(pid and run.stopping))
-    return Status(
-        rows,
-        Slots(settings.slots, busy),
-        engine,
-        settings.base,
-        list(filter(None, (run.alert, world.shared.pushes.error))),
-    )
+    return Scene(world, settings, pid, is_live, free_disk).whole()
 
 
 def _is_work(job: Job) -> bool:
     """A ticket whose probe is being asked is still waiting."""
     return job.role != "probe" if isinstance(job, Attempt) else not isinstance(job, CleanUp)
-
-
-def _row(ticket: Ticket, world: World, settings: Settings, job: Job | None, reason: str) -> Row:
-    state: State = "queued" if ticket.started_at is None else "waiting"
-    stage, commands = ticket.stage, []
-    if ticket.closed:
-        state, reason, job = ticket.closed, "", None
-    elif ticket.ask:
-        state, reason, job, commands = "needs_person", ticket.ask.text, None, decisions.next_commands(ticket)
-    elif job:
-        state, reason = "running", ""
-    elif ticket.wait:
-        reason = waits.reason(ticket.wait, time.time())
-    elif ticket.started_at is None:
-        cancelled = [name for name in ticket.after if name in world.closed and world.closed[name].closed == "cancelled"]
-        if cancelled:
-            state, commands = "needs_person", [f"towpath retry {cancelled[0]}", f"towpath cancel {ticket.id}"]
-    elif not pipeline.is_built(ticket):
-        stage = pipeline.next_stage(ticket, settings)
-    return Row(
-        id=ticket.id,
-        title=ticket.title,
-        state=state,
-        stage=stage,
-        reason=reason or None,
-        worktree=ticket.worktree or None,
-        commands=commands,
-        actions=decisions.verbs_for(ticket),
-        doing=_doing(job) if job else None,
-        since=job.since if job else ticket.closed_at,
-        attempt=job.key if isinstance(job, Attempt) else None,
-        priority=ticket.priority,
-        writes=ticket.write_set,
-        after=ticket.after,
-        commit=ticket.landed_as if ticket.closed == "landed" else ticket.work.head if ticket.work else None,
-    )
 
 
 def _doing(job: Job) -> str:

@@ -14,6 +14,11 @@ STEPS: tuple[tuple[str, ...], ...] = (
         "CREATE TABLE history (id INTEGER PRIMARY KEY, ticket TEXT NOT NULL, kind TEXT NOT NULL, data BLOB NOT NULL)",
         "CREATE INDEX history_by_ticket ON history (ticket, id)",
     ),
+    (
+        "ALTER TABLE tickets ADD COLUMN revision INTEGER NOT NULL DEFAULT 0",
+        "CREATE INDEX tickets_by_revision ON tickets (revision)",
+        "CREATE INDEX history_by_kind ON history (kind, id)",
+    ),
 )
 
 

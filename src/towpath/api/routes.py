@@ -1,0 +1,146 @@
+"""The routes under /api/v1. Each calls one operation; its docstring is its description."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from towpath.api.requests import Changes, Decision, Limit, NewTicket, NewTickets, Offset
+from towpath.api.route import Route
+from towpath.model.event import Edit
+from towpath.model.holding import Convergence
+from towpath.model.problem import Problem
+from towpath.model.record import Record
+from towpath.model.ticket import State
+from towpath.operations import (
+    attempts,
+    board,
+    convergence,
+    diff,
+    done,
+    graph,
+    report,
+    run,
+    show,
+    status,
+    tickets,
+    timeline,
+)
+from towpath.operations.project import Project
+from towpath.rules.completion import Done
+
+Verb = Literal["approve", "reject", "answer", "retry", "cancel", "allow"]
+Bytes = Annotated[int, Meta(ge=4, le=2**20)]
+_NO_WORDS = Decision()
+
+
+class Steered(Record, frozen=True):
+    message: str
+
+
+def get_status(project: Project) -> status.Status:
+    """Every ticket's state and reason: the document of `towpath status --json`."""
+    return status.status(project)
+
+
+def get_convergence(project: Project) -> Convergence:
+    """Whether any work exists on this disk only: the document of `towpath convergence --json`."""
+    return convergence.convergence(project)
+
+
+def get_done(project: Project, ticket: str | None = None) -> Done:
+    """Whether a ticket, or all the work here, is really finished."""
+    return done.done(project, ticket)
+
+
+def get_report(project: Project, limit: Limit | None = None) -> report.Report:
+    """Time, tokens and failures by ticket, stage and model. With `limit`, only the tickets that took longest."""
+    return report.report(project, most_tickets=limit)
+
+
+def get_board(project: Project, limit: Limit = 50) -> board.Board:
+    """The whole run in one answer, with at most `limit` tickets in each list."""
+    return board.board(project, limit)
+
+
+def list_tickets(
+    project: Project,
+    state: State | None = None,
+    q: Annotated[str, Meta(max_length=300)] = "",
+    offset: Offset = 0,
+    limit: Limit = 50,
+) -> board.Page:
+    """A page of tickets, in the order of `status`. Every word of `q` must be in the id or the title."""
+    return board.page(project, state, q, offset, limit)
+
+
+def add_tickets(project: Project, body: NewTicket | NewTickets) -> tickets.Added:
+    """Queue one ticket, or a list: all of them or none."""
+    return tickets.add(project, [each.request() for each in (body if isinstance(body, list) else [body])])
+
+
+def get_ticket(project: Project, id: str) -> show.Shown:
+    """One ticket: its text, question, findings, receipts, checkpoints, cost and history."""
+    return show.show(project, id)
+
+
+def edit_ticket(project: Project, id: str, body: Changes) -> tickets.Decided:
+    """Change a ticket that has not been built yet. The priority can change at any time."""
+    if body == Changes():
+        raise Problem("Say what to change: title, body, writes, after or priority.")
+    change = Edit(project.ticket(id).id, body.title, body.body, body.writes, body.after, body.priority)
+    return tickets.edit(project, change)
+
+
+def list_attempts(project: Project, id: str) -> attempts.Attempts:
+    """Every start of an agent, a check or a command for a ticket, oldest first."""
+    return attempts.attempts(project, id)
+
+
+def get_log(project: Project, id: str, key: str, offset: Offset | None = None, limit: Bytes = 65536) -> attempts.Piece:
+    """At most `limit` bytes of an attempt's log, from `offset`; with no offset, its end."""
+    return attempts.log(project, id, key, offset, limit)
+
+
+def get_diff(project: Project, id: str, path: str | None = None) -> diff.Diff:
+    """A ticket's change by file, be it a draft, finished or landed. Ask with `path` for a file that was cut."""
+    return diff.diff(project, id, path)
+
+
+def decide(project: Project, id: str, verb: Verb, body: Decision = _NO_WORDS) -> tickets.Decided:
+    """A person's decision on a ticket."""
+    return tickets.decide(project, id, verb, body.text or "", body.patch or "")
+
+
+def steer(project: Project, order: Literal["pause", "resume", "stop", "drain"]) -> Steered:
+    """Steer the running engine. `stop` answers once all has stopped; `drain` lets the started tickets finish."""
+    return Steered(run.steer(project, order))
+
+
+def get_timeline(project: Project, limit: Limit = 500) -> timeline.Timeline:
+    """The latest run's last `limit` attempts, in one lane for each slot, with the idle stretches between them."""
+    return timeline.timeline(project, limit)
+
+
+def get_graph(project: Project, limit: Limit = 200) -> graph.Graph:
+    """Which ticket comes after which, for at most `limit` tickets, the open ones first."""
+    return graph.graph(project, limit)
+
+
+ROUTES = (
+    Route("GET", "/status", get_status),
+    Route("GET", "/convergence", get_convergence),
+    Route("GET", "/done", get_done),
+    Route("GET", "/report", get_report),
+    Route("GET", "/board", get_board),
+    Route("GET", "/tickets", list_tickets),
+    Route("POST", "/tickets", add_tickets, 201),
+    Route("GET", "/tickets/{id}", get_ticket),
+    Route("PATCH", "/tickets/{id}", edit_ticket),
+    Route("GET", "/tickets/{id}/attempts", list_attempts),
+    Route("GET", "/tickets/{id}/attempts/{key}/log", get_log),
+    Route("GET", "/tickets/{id}/diff", get_diff),
+    Route("POST", "/tickets/{id}/{verb}", decide),
+    Route("POST", "/engine/{order}", steer),
+    Route("GET", "/timeline", get_timeline),
+    Route("GET", "/graph", get_graph),
+)

@@ -1,0 +1,34 @@
+"""`towpath serve`."""
+
+import signal
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from towpath.cli.output import json_option, print_json, remark, say
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="[default: any free port]")
+@click.option("--open", "browse", is_flag=True, help="Open the Cockpit in your browser.")
+@click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="Listen here. [default: 127.0.0.1]")
+@click.option("--allow-host", "names", multiple=True, metavar="NAME", help="Also answer to this name; repeatable.")
+@json_option
+def serve(port: int, browse: bool, host: str, names: tuple[str, ...], as_json: bool) -> None:
+    """The Cockpit and the HTTP API, on loopback.
+
+    Prints a link that holds the token: TOWPATH_TOKEN, or one made for this start. It starts no engine.
+    """
+    from towpath.api import guard, server
+
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    serving = server.in_background(Path.cwd(), port, host=host, names=names, browse=browse)
+    with suppress(KeyboardInterrupt), serving as link:
+        print_json({"link": link}) if as_json else say(link)
+        remark("The Cockpit is at this link. Whoever has it can decide for you. Ctrl-C ends the server.")
+        if host not in guard.LOOPBACK:
+            remark(f"Warning: {host} may be open to other machines, and nothing is encrypted.", "yellow")
+        while True:
+            signal.pause()

@@ -1,0 +1,133 @@
+"""The whole run in one answer of bounded size, however many tickets there are; and the tickets, a page at a time."""
+
+import heapq
+from collections.abc import Sequence
+
+from msgspec.structs import asdict
+
+from towpath.model.record import Record
+from towpath.model.settings import StageKind
+from towpath.model.text import folded, one_line, plain
+from towpath.model.ticket import AskKind, State, Ticket
+from towpath.model.usage import Usage
+from towpath.operations import logs
+from towpath.operations.project import Project
+from towpath.operations.status import EngineState, Row, Scene, Slots, Spent, with_worktree
+from towpath.rules import queue_view
+from towpath.rules.dispatch import in_turn
+
+_MOST_DETAIL = 4000
+
+
+class Card(Row, frozen=True, omit_defaults=False):
+    """A row of `status`, with what a person needs in order to decide. Send `patch` back with the decision."""
+
+    question: AskKind | None
+    detail: str
+    patch: str | None
+    last_line: str | None
+    usage: Spent
+
+
+class Column(Record, frozen=True, omit_defaults=False):
+    """A stage and the open tickets at it. Those that need a person are listed apart, and only counted here."""
+
+    name: str
+    kind: StageKind | None
+    agent: str | None
+    total: int
+    needs_person: int
+    tickets: list[Card]
+
+
+class Board(Record, frozen=True, omit_defaults=False):
+    name: str
+    base: str
+    slots: Slots
+    engine: EngineState
+    alerts: list[str]
+    counts: dict[State, int]
+    usage: Spent
+    needs_person: list[Card]
+    stages: list[Column]
+    landed: list[Card]
+    queue: queue_view.Queue
+    last_event: int
+
+
+class Page(Record, frozen=True, omit_defaults=False):
+    tickets: list[Card]
+    total: int
+    offset: int
+    next_offset: int | None
+
+
+def board(project: Project, limit: int) -> Board:
+    last_event = project.store.last_note()  # first, so that following on from it misses nothing
+    scene = Scene.of(project)
+    settings, groups = scene.settings, scene.by_state()
+    at_stage: dict[str, list[Ticket]] = {name: [] for name in settings.stages}
+    for state in ("running", "waiting", "queued"):
+        for ticket in sorted(groups[state], key=in_turn):
+            at_stage.setdefault(scene.stage(ticket), []).append(ticket)
+    asking = groups["needs_person"][:limit]
+    landed = heapq.nlargest(limit, groups["landed"], key=lambda ticket: (ticket.closed_at or 0, ticket.order))
+    shown = [*asking, *landed, *(ticket for tickets in at_stage.values() for ticket in tickets[:limit])]
+    card = {each.id: each for each in _cards(project, scene, shown)}
+
+    def column(name: str, tickets: list[Ticket]) -> Column:
+        stage = settings.stage.get(name)  # none, if it has left the settings while a ticket was at it
+        kind, agent = (stage.kind, stage.agent or None) if stage else (None, None)
+        stuck = sum(ticket.stage == name for ticket in groups["needs_person"])
+        return Column(name, kind, agent, len(tickets), stuck, [card[ticket.id] for ticket in tickets[:limit]])
+
+    return Board(
+        name=one_line(project.repo.root.name),
+        base=settings.base,
+        slots=scene.slots,
+        engine=scene.engine,
+        alerts=list(map(plain, scene.alerts)),
+        counts={state: len(group) for state, group in groups.items()},
+        usage=Spent.of(_total([ticket.usage for group in groups.values() for ticket in group])),
+        needs_person=[card[ticket.id] for ticket in asking],
+        stages=[column(name, tickets) for name, tickets in at_stage.items()],
+        landed=[card[ticket.id] for ticket in landed],
+        queue=queue_view.queue(scene.world, settings, limit, has_engine=scene.engine.running),
+        last_event=last_event,
+    )
+
+
+def page(project: Project, state: State | None, query: str, offset: int, limit: int) -> Page:
+    """In the order of `status`. Every word of `query` must be in the id or the title."""
+    scene = Scene.of(project)
+    found = [ticket for name, group in scene.by_state().items() if state in (None, name) for ticket in group]
+    for word in dict.fromkeys(folded(query).split()):
+        found = [ticket for ticket in found if word in folded(f"{ticket.id} {ticket.title}")]
+    end = offset + limit
+    return Page(_cards(project, scene, found[offset:end]), len(found), offset, end if end < len(found) else None)
+
+
+def _cards(project: Project, scene: Scene, tickets: Sequence[Ticket]) -> list[Card]:
+    return [
+        Card(
+            **{**asdict(with_worktree(project, row)), "reason": row.reason and plain(row.reason)},
+            question=ticket.ask.kind if ticket.ask else None,
+            detail=plain(ticket.ask.detail[-_MOST_DETAIL:]) if ticket.ask else "",
+            patch=ticket.patch or None,
+            last_line=one_line(logs.last_line(project, row.attempt)) if row.attempt else None,
+            usage=Spent.of(ticket.usage),
+        )
+        for ticket, row in zip(tickets, scene.rows(tickets), strict=True)
+    ]
+
+
+def _total(usages: list[Usage]) -> Usage:
+    """Field by field, which is several times faster than adding thousands of records."""
+    costs = [usage.cost_usd for usage in usages if usage.cost_usd is not None]
+    return Usage(
+        sum(usage.input_tokens for usage in usages),
+        sum(usage.output_tokens for usage in usages),
+        sum(usage.cache_read_tokens for usage in usages),
+        sum(usage.cache_write_tokens for usage in usages),
+        sum(costs) if costs else None,
+    )
