@@ -61,6 +61,8 @@ def _print_item(item: Disposal) -> None:
     click.echo(f"  {item.kind} {styled(item.identity, bold=True)}: {styled(item.reason)}")
     if item.branch:
         say(f"    with the branch {item.branch}")
+    if item.warning:
+        say(f"    {item.warning}", "yellow")
     if item.saved:
         say(f"    {f'moved to {item.attic}' if item.attic else 'would move to the attic'}: {listed(item.saved)}")
     if item.archived:

@@ -1,11 +1,13 @@
 """`towpath convergence`."""
 
 import sys
+from pathlib import Path
 
 import click
 
 from towpath.cli.output import json_option, print_json, say, styled
 from towpath.model.holding import EXIT_STATUS, Convergence, Holding
+from towpath.model.problem import Problem
 from towpath.model.text import count
 from towpath.operations import convergence as operation
 from towpath.operations.project import Project
@@ -29,7 +31,12 @@ def convergence(everything: bool, fetch: bool, as_json: bool) -> None:
     Reads every worktree, branch, tag, stash, detached commit, submodule and nested repository, and changes none.
     Exits 0 if all of it is on a remote, 1 if some is not, and 3 if something could not be read.
     """
-    result = operation.convergence(Project(), fetch=fetch)
+    try:
+        result = operation.convergence(Project(), fetch=fetch)
+    except Problem as problem:
+        if problem.kind != "unmeasured":
+            raise
+        result = operation.unreadable(Path.cwd(), problem)
     if as_json:
         print_json(result)
     else:

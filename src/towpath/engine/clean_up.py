@@ -20,7 +20,7 @@ def perform(context: Context, job: CleanUp) -> Cleaned:
     repo, ticket = context.repo, context.ticket(job.ticket)
     if not ticket.closed:
         return Cleaned(False)
-    repo.git.run("update-ref", "-d", candidate_ref(ticket.id))
+    repo.git.run("update-ref", "-d", candidate_ref(ticket.id), check=False)
     complaints = removal.resume(repo)
     checkout = Checkout(repo, closed.worktree_of(repo, ticket), context.settings)
     terms = terms_for(ticket, checkout)._replace(patience=_PATIENCE)
@@ -47,5 +47,5 @@ def _told(done: Disposal | None) -> str:
         return ""
     moved = f"Files that git does not have ({listed(done.saved, 3)}) are now in {done.attic}" if done.attic else ""
     if done.action == "removed":
-        return moved
+        return f"{done.warning} {moved}".strip()
     return f"The {done.kind} {done.identity} is kept: {done.reason}. {moved}".strip()

@@ -8,6 +8,7 @@ from towpath.git import commits, worktrees
 from towpath.git.repo import Repo
 from towpath.git.runner import Git, decode
 from towpath.holdings.repository import Repository, lines, read_small, rows
+from towpath.holdings.roots import PER_WORKTREE
 from towpath.model.holding import Place
 
 _MOST_SEPARATE = 5
@@ -33,8 +34,7 @@ def worktree(repository: Repository, place: Place, name: str) -> list[str]:
     git = repository.git
     visited = [place.head, *_logged(git, place.git_dir, "HEAD"), read_small(Path(place.git_dir, "ORIG_HEAD"))]
     if Path(place.git_dir, "refs").exists():
-        own = ("refs/worktree/", "refs/bisect/", "refs/rewritten/")
-        visited += git.using(GIT_DIR=place.git_dir).out("for-each-ref", "--format=%(objectname)", *own).split()
+        visited += git.using(GIT_DIR=place.git_dir).out("for-each-ref", "--format=%(objectname)", *PER_WORKTREE).split()
     return _keep(git, name, _loose_ends(git, visited))
 
 

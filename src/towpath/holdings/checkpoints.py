@@ -62,14 +62,17 @@ def standing_of(root: Root, standings: Standings, pushed: Pushed) -> Standing:
     if root.commit not in graph:
         return own
     first, *others = graph.parents[root.commit] or [""]
+    under = standings.of_commit(first) if first else Standing("published")
+    if own.disposition not in SAFE and under.disposition not in SAFE:
+        return own
     trees = standings.repository.resolve_all(f"{commit}^{{tree}}" for commit in (root.commit, first, *others) if commit)
     tree = trees.get(f"{root.commit}^{{tree}}", "")
     if any(other in graph and not pushed.has_tree(trees.get(f"{other}^{{tree}}", "")) for other in others):
-        return Standing("local_only", unpushed=1, oldest=graph.times[root.commit]) if own.disposition in SAFE else own
-    under = standings.of_commit(first) if first else Standing("published")
-    if own.disposition in SAFE or under.disposition not in SAFE:
+        return standings.unpushed_part(root.commit)
+    if own.disposition in SAFE:
         return own
     if tree == trees.get(f"{first}^{{tree}}"):
         return under
-    where = pushed.with_tree(tree)
-    return Standing("published", where, by_content=True) if where else own
+    if where := pushed.with_tree(tree) or standings.remote_with_tree(tree, after=first):
+        return Standing("published", where, by_content=True)
+    return standings.unpushed_part(root.commit)

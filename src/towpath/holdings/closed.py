@@ -6,6 +6,7 @@ from pathlib import Path
 
 from towpath.git import worktrees
 from towpath.git.repo import Repo
+from towpath.git.runner import GitFailed
 from towpath.holdings import archive, equivalence, places
 from towpath.holdings.graph import Graph
 from towpath.holdings.reclaim import Terms, reclaim
@@ -14,6 +15,7 @@ from towpath.model.holding import Disposal, Place
 from towpath.model.record import replace
 from towpath.model.ticket import Ticket, checkpoint_ref
 from towpath.rules import reclaiming
+from towpath.rules.convergence import shown
 from towpath.rules.reclaiming import kept
 
 _LANDED = "its work has landed"
@@ -49,7 +51,7 @@ class Leftovers:
             return None
         tip = self._ids.get(self._branch)
         if tip and (reason := self._why_branch_stays(tip) or terms.last_word()):
-            return Disposal("branch", self.ticket.branch, "kept", reason, ticket=self.ticket.id)
+            return Disposal("branch", self.ticket.branch, "kept", shown(reason), ticket=self.ticket.id)
         archived = self._retire(terms.apply, is_draft_superseded=False)
         found = Disposal("branch", self.ticket.branch, "removed" if terms.apply else "would_remove", _LANDED)
         return replace(found, ticket=self.ticket.id, archived=archived) if tip else None
@@ -66,8 +68,11 @@ class Leftovers:
             return done
         tip = self._ids.get(self._branch)
         if tip and (reason := self._why_branch_stays(tip)):
-            return replace(done, reason=f"{why}; {self.ticket.branch} stays, as {reason}")
-        archived = self._retire(terms.apply, is_draft_superseded=True)
+            return replace(done, warning=shown(f"{self.ticket.branch} is kept: {reason}."))
+        try:
+            archived = self._retire(terms.apply, is_draft_superseded=True)
+        except GitFailed as error:  # the worktree is gone by now, and its attic must still be named
+            return replace(done, warning=shown(f"{self.ticket.branch} is kept: {error}."))
         return replace(done, branch=self.ticket.branch if tip else None, archived=(*done.archived, *archived))
 
     def _why_head_stays(self, place: Place) -> str:

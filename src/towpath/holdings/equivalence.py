@@ -12,14 +12,16 @@ A branch that changes nothing in the end proves nothing: its commits may hold a 
 
 import re
 from collections.abc import Iterable
+from itertools import groupby
 from typing import NamedTuple
 
 from towpath.git import diffs
 from towpath.git.diffs import Change
 from towpath.git.runner import Git, decode
+from towpath.holdings import patches
 from towpath.holdings.graph import Graph
+from towpath.holdings.patches import Pair
 from towpath.holdings.repository import Repository, lines, rows
-from towpath.rules.diffs import Reading
 
 _MOST_SEARCHED = 5000
 
@@ -35,7 +37,7 @@ def absorbed(repository: Repository, ahead: Graph, tips: Iterable[str], base: st
     """`ahead` has the commits of `tips` that `base` lacks."""
     git = repository.git
     branches = [branch for tip in tips if (branch := _branch(git, ahead, tip, base))]
-    changes = _changes(git, [f"{branch.tip} {branch.fork}" for branch in branches])
+    changes = patches.changes(git, [f"{branch.tip} {branch.fork}" for branch in branches])
     entries = _entries(git, base) if changes else {}
     found, unsettled = set(), []
     for branch in branches:
@@ -47,8 +49,10 @@ def absorbed(repository: Repository, ahead: Graph, tips: Iterable[str], base: st
         else:
             unsettled.append(branch._replace(paths=frozenset(change.path for change in own)))
     if unsettled:
-        found |= _add_nothing(repository, unsettled, base)
+        hopeful = _may_add_nothing(git, {branch.tip: changes[branch.tip] for branch in unsettled}, entries)
+        found |= _add_nothing(repository, [branch for branch in unsettled if branch.tip in hopeful], base)
         found |= _were_applied(git, ahead, [branch for branch in unsettled if branch.tip not in found], base)
+    found -= _went_on(repository, ahead, [b for b in branches if b.tip in found and len(b.commits) > 2], changes, base)
     # A branch that merged the base back in, after its work had arrived there, differs from it in nothing.
     for branch in branches:
         sides = {parent for parent in ahead.parents[branch.tip] if parent in ahead}
@@ -65,6 +69,21 @@ def _branch(git: Git, ahead: Graph, tip: str, base: str) -> _Branch | None:
     return _Branch(tip, fork, commits) if fork else None
 
 
+def _went_on(
+    repository: Repository, ahead: Graph, branches: list[_Branch], changes: dict[str, list[Change]], base: str
+) -> set[str]:
+    """Those whose last commits cancel out, and were made too late to have been part of what arrived."""
+    trees = repository.resolve_all(f"{commit}^{{tree}}" for branch in branches for commit in branch.commits)
+    found = set()
+    for tip, fork, commits, _ in branches:
+        last, *earlier = (tree for tree, _ in groupby(trees.get(f"{commit}^{{tree}}") for commit in commits))
+        if last in earlier:
+            paths = [change.path for change in changes[tip][:100]]
+            asked = ("rev-list", "-1", f"--min-age={ahead.times[tip]}", f"{fork}..{base}", "--", *paths)
+            found |= {tip} if repository.git.out("--literal-pathspecs", *asked) else set()
+    return found
+
+
 def _entry(mode: str, blob: str) -> str | None:
     return None if mode == diffs.ABSENT else f"{mode} {blob}"
 
@@ -74,24 +93,32 @@ def _entries(git: Git, commit: str) -> dict[str, str]:
     return {path: f"{head[:6]} {head.rsplit(' ', 1)[1]}" for head, path in listed}
 
 
-def _changes(git: Git, asked: list[str]) -> dict[str, list[Change]]:
-    """Each line is a commit, or a commit and what to compare it with. One that changes nothing is left out."""
-    found: dict[str, list[Change]] = {}
-    options = ("--stdin", "-r", "--raw", "-z", "--no-abbrev", *diffs.EXACT)
-    fields = iter(git.fields("diff-tree", *options, stdin=lines(asked)) if asked else ())
-    commit = ""
-    for field in fields:
-        if field.startswith(":"):
-            found.setdefault(commit, []).extend(diffs.parse_changes([field, next(fields)]))
-        else:
-            commit = field
-    return found
+def _may_add_nothing(git: Git, changes: dict[str, list[Change]], entries: dict[str, str]) -> set[str]:
+    """Trial merges are dear. None is needed where the base left a file alone, or lacks a line that one gained."""
+    samples: dict[str, tuple[str, str, str] | None] = {}
+    for tip, own in changes.items():
+        differing = [c for c in own if entries.get(c.path) != _entry(c.new_mode, c.new) and c.path in entries]
+        if all(entries[c.path] != _entry(c.old_mode, c.old) for c in differing):
+            samples[tip] = next(((c.old, c.new, entries[c.path].split()[1]) for c in differing), None)
+    texts = patches.line_sets(git, (blob for blobs in samples.values() for blob in blobs or ()))
+
+    def has_gained_lines(old: str, new: str, now: str) -> bool:
+        return texts.get(new, set()) - texts.get(old, set()) <= texts.get(now, set())
+
+    return {tip for tip, blobs in samples.items() if blobs is None or has_gained_lines(*blobs)}
 
 
 def _add_nothing(repository: Repository, branches: list[_Branch], base: str) -> set[str]:
     """A merge driver such as `ours` makes any work look merged, so each is made to report a conflict."""
+    if not branches:
+        return set()
     drivers = [key for key in repository.config if re.fullmatch(r"merge\..+\.driver", key)]
-    settings = [*(f"{key}=false" for key in drivers), "merge.renormalize=false", "merge.default=text"]
+    settings = [
+        *(f"{key}=false" for key in drivers),
+        "merge.renormalize=false",
+        "merge.default=text",
+        "core.fsync=none",
+    ]
     with repository.spare_objects() as env:
         git = repository.git.using(**env)
         args = (*(word for pair in settings for word in ("-c", pair)), "merge-tree", "--stdin", "--no-messages")
@@ -104,54 +131,35 @@ def _add_nothing(repository: Repository, branches: list[_Branch], base: str) -> 
 def _were_applied(git: Git, ahead: Graph, branches: list[_Branch], base: str) -> set[str]:
     if not branches:
         return set()
-    oldest = git.maybe("merge-base", "--octopus", *{branch.fork for branch in branches})
-    history = rows(git.out("rev-list", "--topo-order", f"-{_MOST_SEARCHED}", base, *([f"^{oldest}"] if oldest else [])))
+    forks = {branch.fork for branch in branches}
+    history = rows(git.out("rev-list", "--topo-order", f"-{_MOST_SEARCHED}", base))
     age = {commit: number for number, commit in enumerate(history)}
+    history = history[: max(age.get(fork, len(age)) for fork in forks)]
     steps = {b.tip: [commit for commit in b.commits if len(ahead.parents[commit]) == 1] for b in branches}
-    changes = _changes(git, list(dict.fromkeys((*history, *(step for own in steps.values() for step in own)))))
+    changes = patches.changes(git, dict.fromkeys((*history, *(step for own in steps.values() for step in own))))
     paths = {commit: frozenset(change.path for change in own) for commit, own in changes.items()}
-    by_paths: dict[frozenset[str] | None, list[str]] = {}
+    by_paths: dict[frozenset[str], list[str]] = {}
     for commit in filter(paths.__contains__, history):
         by_paths.setdefault(paths[commit], []).append(commit)
 
-    # Each way in which a branch may have arrived is a list of (new, old, commits of the base that may be that patch).
-    ways: list[tuple[str, list[tuple[str, str, list[str]]]]] = []
+    # A way in which a branch may have arrived: its patches, each with the base's commits to those files, newest first.
+    ways: list[tuple[str, dict[Pair, list[Pair]]]] = []
     for branch in branches:
-        whole = [(branch.tip, branch.fork, branch.paths)]
-        one_by_one = [(step, ahead.parents[step][0], paths[step]) for step in steps[branch.tip] if step in paths]
+        whole = {(branch.fork, branch.tip): branch.paths}
+        one_by_one = {(ahead.parents[step][0], step): paths[step] for step in steps[branch.tip] if step in paths}
         is_linear = len(steps[branch.tip]) == len(branch.commits)  # a merge may hold changes of its own
-        since = age.get(branch.fork, len(age))
-        for patches in (whole, one_by_one) if is_linear and len(one_by_one) > 1 else (whole,):
-            way = [(new, old, [c for c in by_paths.get(own, ()) if age[c] < since]) for new, old, own in patches]
-            if all(rivals for _, _, rivals in way):
+        forked = age.get(branch.fork, len(age))
+        for parts in (whole, one_by_one) if is_linear and len(one_by_one) > 1 else (whole,):
+            way = {
+                pair: [(f"{c}^", c) for c in by_paths.get(own, ()) if age[c] < forked] for pair, own in parts.items()
+            }
+            if all(way.values()) and len({c for rivals in way.values() for c in rivals}) >= len(way):
                 ways.append((branch.tip, way))
-    asked = (line for _, way in ways for new, old, rivals in way for line in (f"{new} {old}", f"{old} {new}", *rivals))
-    ids = _patch_ids(git, list(dict.fromkeys(asked)))
+    ids = patches.identities(git, (pair for _, way in ways for own, rivals in way.items() for pair in (own, *rivals)))
+    ways = [(tip, way) for tip, way in ways if all(ids.get(own, "") in map(ids.get, way[own]) for own in way)]
+    reverts = patches.identities(git, ((new, old) for _, way in ways for old, new in way))
 
-    def stands(new: str, old: str, rivals: list[str]) -> bool:
-        patch, revert = ids.get(f"{new} {old}"), ids.get(f"{old} {new}")
-        return bool(patch) and next((ids[c] for c in rivals if ids.get(c, "") in (patch, revert)), None) == patch
+    def stands(own: Pair, rivals: list[Pair]) -> bool:
+        return next(ids[c] for c in rivals if ids.get(c, "") in (ids[own], reverts.get((own[1], own[0])))) == ids[own]
 
-    return {tip for tip, way in ways if all(stands(*patch) for patch in way)}
-
-
-def _patch_ids(git: Git, asked: list[str]) -> dict[str, str]:
-    """Git remembers the parent that a line gave a commit, so each line here compares two trees instead."""
-    if not asked:
-        return {}
-    ends = [line.split() if " " in line else [line, f"{line}^"] for line in asked]
-    names = (f"{commit}^{{tree}}" for new, old in ends for commit in (old, new))
-    trees = rows(git.out("cat-file", "--batch-check=%(objectname)", "--buffer", stdin=lines(names)))
-    pairs = [f"{old} {new}" for old, new in zip(trees[::2], trees[1::2], strict=True)]
-    usable = [pair for pair in dict.fromkeys(pairs) if "missing" not in pair]
-    output = git.run("diff-tree", "--stdin", "-r", "-p", "-U3", *diffs.EXACT, stdin=lines(usable)).stdout
-    _, *parts = re.split(rb"(?m)^([0-9a-f]{40,64} [0-9a-f]{40,64})\n", output)
-    ids = {decode(pair): _identity(patch) for pair, patch in zip(parts[::2], parts[1::2], strict=True)}
-    return {line: ids[pair] for line, pair in zip(asked, pairs, strict=True) if ids.get(pair)}
-
-
-def _identity(patch: bytes) -> str:
-    reading = Reading()
-    for text in re.split(rb"(?m)^(?=diff --git )", patch)[1:]:
-        reading.add("", text.split(b"\n")[:-1], appended=False)
-    return reading.identity
+    return {tip for tip, way in ways if all(stands(*part) for part in way.items())}

@@ -3,13 +3,14 @@
 import os
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from towpath.git import commits, diffs, snapshots
 from towpath.git.runner import Git, GitFailed, decode
 from towpath.git.staging import LeaveOut
+from towpath.holdings import index
 from towpath.holdings.repository import OFFLINE, names_in, rows
 from towpath.model.holding import Files, Place
 from towpath.rules import globs, reclaiming
@@ -37,27 +38,27 @@ def git_in(place: Place) -> Git:
     return Git(Path(place.path), env)
 
 
-def read(place: Place, leave_out: LeaveOut, folders: Sequence[str] = (), *, alone: bool = True) -> Files:
-    """`folders` are tracked ones, to be searched for repositories. `alone`: no other checkout is being read."""
+def read(place: Place, leave_out: LeaveOut, *, alone: bool = True) -> Files:
+    """`alone`: no other checkout is being read."""
     if place.problem:
         return Files()
     try:
-        return _read(place, leave_out, folders, alone)
+        return _read(place, leave_out, alone)
     except GitFailed as error:
         return Files(problem=error.cause)
     except OSError as error:
         return Files(problem=f"{error.strerror}: {error.filename}")
 
 
-def _read(place: Place, leave_out: LeaveOut, folders: Sequence[str], alone: bool) -> Files:
+def _read(place: Place, leave_out: LeaveOut, alone: bool) -> Files:
     git, top, marks = git_in(place), place.path, names_in(place.git_dir)
-    hidden, links = _unusual_entries(git, place, marks)
+    folders, hidden, links = index.read(git, place, marks)
     options = [] if alone else ["-c", "core.preloadIndex=false"]
-    if not os.path.lexists(f"{top}/.GIT"):
+    if minds_case(place):
         options += ["-c", "core.ignoreCase=false"]  # on this disk, a new file F is not the tracked f
     if hidden:
-        with commits.private_index(git) as (scratch, index):
-            shutil.copy2(Path(place.git_dir, "index"), index)
+        with commits.private_index(git) as (scratch, copy):
+            shutil.copy2(Path(place.git_dir, "index"), copy)
             snapshots.reveal_hidden(scratch)
             done = scratch.run(*options, *_STATUS)
     else:
@@ -66,6 +67,7 @@ def _read(place: Place, leave_out: LeaveOut, folders: Sequence[str], alone: bool
     problems = [row for row in problems if "unable to access" not in row]  # an unread ignore file hides nothing
 
     staged, modified, untracked, conflicted, ignored, not_work = ([] for _ in range(6))  # type: ignore[var-annotated]
+    # Git says nothing of a repository that was made in a tracked folder.
     repositories = [name for name in (*links, *folders) if os.access(f"{top}/{name}/.git", os.F_OK)]
     for entry in decode(done.stdout).split("\0")[:-1]:
         if entry[0] == "!":
@@ -99,39 +101,15 @@ def _read(place: Place, leave_out: LeaveOut, folders: Sequence[str], alone: bool
         repositories=tuple(dict.fromkeys(repositories)),
         not_work=_topmost(not_work, leave_out),
         operation=next((doing for mark, doing in _OPERATIONS.items() if mark in marks), ""),
+        sparse="info" in marks and os.path.exists(f"{place.git_dir}/info/sparse-checkout"),
         index_locked="index.lock" in marks,
         oldest=_oldest(top, [*conflicted, *staged, *modified, *untracked, *stranded]),
         problem="; ".join(problems[:3]),
     )
 
 
-def _unusual_entries(git: Git, place: Place, marks: list[str]) -> tuple[set[str], list[str]]:
-    """The paths that git was told not to look at, and the submodules."""
-    if "index" not in marks:
-        return set(), []
-    is_split = any(name.startswith("sharedindex.") for name in marks)
-    if not is_split and place.head and is_plain_index(Path(place.git_dir, "index").read_bytes(), len(place.head) // 2):
-        return set(), []
-    entries = [entry.split("\t", 1) for entry in git.fields("ls-files", "-z", "-v", "--stage")]
-    hidden = {
-        path
-        for head, path in entries
-        if head[0] == "h" or (head[0] in "sS" and os.path.lexists(f"{place.path}/{path}"))
-    }
-    return hidden, list(dict.fromkeys(path for head, path in entries if head[2:8] == "160000"))
-
-
-def is_plain_index(data: bytes, id_size: int) -> bool:
-    """Whether an index surely has no submodule and no hidden entry, which saves a git process for most checkouts.
-
-    Format 2 cannot store skip-worktree. In an entry, the mode is followed by three numbers, the object id, and flags
-    whose top bit is assume-unchanged. Other bytes can look like that by chance, and then git is asked after all.
-    """
-    if data[:8] != b"DIRC\0\0\0\2" or b"\0\0\xe0\0" in data:
-        return False
-    flagged = b".{%d}[\x80-\xff]" % (12 + id_size)
-    modes = (b"\x81(?<=\0\0\x81).", b"\xa0(?<=\0\0\xa0)\0")
-    return not any(re.search(mode + flagged, data, re.DOTALL) for mode in modes)
+def minds_case(place: Place) -> bool:
+    return os.path.lexists(f"{place.path}/.git") and not os.path.lexists(f"{place.path}/.GIT")
 
 
 def _is_as_set_up(git: Git, path: str, leave_out: LeaveOut) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from towpath.git.runner import Git, nul_joined
-from towpath.holdings import files, places
+from towpath.holdings import files, index, places
 from towpath.holdings.repository import OFFLINE, Repository, read_small
 from towpath.model.holding import Place
 from towpath.rules import globs, reclaiming
@@ -56,7 +56,7 @@ class Inventory:
     def _checkout(self, git: Git, prefix: str) -> None:
         listed = (entry.split("\t", 1) for entry in git.fields("ls-files", "-z", "--stage"))
         tracked = {prefix + path: head.split()[:2] for head, path in listed}
-        folders = {path[:end] for path in tracked for end, letter in enumerate(path) if letter == "/"}
+        folders = index.folders_of(set(tracked))
         filtered = {prefix + path for path in _filtered(git, [path.removeprefix(prefix) for path in tracked])}
         todo = [prefix]
         while todo:

@@ -51,7 +51,9 @@ class Judge:
     def _push(self, root: Root) -> str:
         branch = root.ref.removeprefix("refs/heads/") if root.ref.startswith("refs/heads/") else ""
         remote = self._remote_for(branch)
-        to = remedies.Destination(self._git, remote.name if remote else "", self._new_remote)
+        is_mirror = remote and self.repository.setting(f"remote.{remote.name}.mirror") == "true"
+        git = (*self._git, "-c", f"remote.{remote.name}.mirror=false") if remote and is_mirror else self._git
+        to = remedies.Destination(git, remote.name if remote else "", self._new_remote)
         theirs = remote.holds.get(root.ref) if remote else None
         if branch and (theirs is None or self._is_ahead(root.commit, theirs)):
             return remedies.push_branch(to, branch, is_ambiguous=f"refs/tags/{branch}" in self.repository.refs)

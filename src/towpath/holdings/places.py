@@ -1,11 +1,13 @@
 """A repository's checkouts, and the git folders of its submodules."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from towpath.git import worktrees
-from towpath.holdings.repository import Repository, lines, names_in, read_small
+from towpath.git.runner import GitFailed
+from towpath.holdings.repository import Repository, names_in, read_small
 from towpath.model.holding import Place
 
 
@@ -18,7 +20,11 @@ def read(repository: Repository) -> list[Place]:
         pointer = read_small(os.path.join(git_dir, "gitdir")).strip()
         path = os.path.dirname(os.path.normpath(os.path.join(git_dir, pointer))) if pointer else ""
         entries.setdefault(path, []).append(git_dir)
-    main, *linked = worktrees.listing(repository.git)
+    try:
+        main, *linked = worktrees.listing(repository.git)
+    except GitFailed:  # one damaged entry is enough
+        main = _listed(repository, str(common), str(common))
+        linked = [_listed(repository, path, git_dir) for path, group in entries.items() for git_dir in group if path]
     places = []
     if repository.top:
         places.append(Place(str(repository.top), str(common), _commit(main.head), main.branch, is_main=True))
@@ -30,15 +36,21 @@ def read(repository: Repository) -> list[Place]:
             places.append(Place(str(tree.path), git_dir, _commit(tree.head), tree.branch, False, tree.locked, problem))
     for git_dir in (git_dir for group in entries.values() for git_dir in group):
         if head := read_small(os.path.join(git_dir, "HEAD")):
-            head = "" if head.startswith("ref:") else head
             places.append(
-                Place(git_dir, git_dir, head, problem="git has lost track of where this worktree's folder is")
+                Place(git_dir, git_dir, _commit(head), problem="git has lost track of where this worktree's folder is")
             )
     return places
 
 
+def _listed(repository: Repository, path: str, git_dir: str) -> worktrees.Worktree:
+    pointer = read_small(os.path.join(git_dir, "HEAD"))
+    branch = pointer.removeprefix("ref: ") if pointer.startswith("ref: ") else ""
+    locked = read_small(f"{git_dir}/locked") if os.path.exists(f"{git_dir}/locked") else None
+    return worktrees.Worktree(Path(path), repository.refs.get(branch, "") if branch else pointer, branch, False, locked)
+
+
 def _commit(head: str) -> str:
-    return head if head.strip("0") else ""
+    return head if re.fullmatch("[0-9a-f]+", head) and head.strip("0") else ""
 
 
 def _fault(path: str, git_dir: str) -> str:
@@ -48,7 +60,7 @@ def _fault(path: str, git_dir: str) -> str:
             "if it was deleted on purpose, `git worktree remove -f -f PATH` forgets it, with whatever was staged there"
         )
     pointer = read_small(os.path.join(path, ".git")).removeprefix("gitdir: ")
-    if not pointer or os.path.realpath(os.path.join(path, pointer)) != os.path.realpath(git_dir):
+    if pointer != git_dir and os.path.realpath(os.path.join(path, pointer)) != os.path.realpath(git_dir):
         return "its .git file is missing, or leads to another repository"
     return ""
 
@@ -63,17 +75,3 @@ def module_dirs(git_dir: str | Path) -> Iterator[Path]:
             yield folder
         else:
             todo += [folder / name for name in names if not (folder / name).is_symlink()]
-
-
-def tracked_folders(repository: Repository, heads: list[str]) -> list[str]:
-    """Those of all these commits. `git status` says nothing of a repository that was made in one of them."""
-    if not heads:
-        return []
-    git, (first, *others) = repository.git, dict.fromkeys(heads)
-    found = git.run("ls-tree", "-r", "-d", "-z", "--name-only", "--full-tree", first, check=False).stdout.split(b"\0")
-    if others:
-        options = ("--stdin", "-r", "-t", "-z", "--no-commit-id", "--no-renames", "--diff-filter=A")
-        added = git.run("diff-tree", *options, stdin=lines(f"{head} {first}" for head in others), check=False)
-        fields = added.stdout.split(b"\0")
-        found += [path for head, path in zip(fields[::2], fields[1::2], strict=False) if head[8:11] == b"040"]
-    return [os.fsdecode(path) for path in dict.fromkeys(found) if path]

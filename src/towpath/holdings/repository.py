@@ -72,12 +72,15 @@ class Repository:
     def resolve_all(self, names: Iterable[str]) -> dict[str, str]:
         """The ids of those names that lead to a readable object."""
         asked = list(dict.fromkeys(names))
-        answers = (
-            rows(self.git.out("cat-file", "--batch-check=%(objectname) %(objecttype)", "--buffer", stdin=lines(asked)))
-            if asked
-            else []
+        if not asked:
+            return {}
+        done = self.git.run(
+            "cat-file", "--batch-check=%(objectname) %(objecttype)", "--buffer", stdin=lines(asked), check=False
         )
-        pairs = zip(asked, (answer.rsplit(" ", 1) for answer in answers), strict=True)
+        if done.returncode:  # git gives up at a damaged object
+            halves = (asked[: len(asked) // 2], asked[len(asked) // 2 :]) if len(asked) > 1 else ()
+            return {name: found for half in halves for name, found in self.resolve_all(half).items()}
+        pairs = zip(asked, (answer.rsplit(" ", 1) for answer in rows(decode(done.stdout))), strict=True)
         return {name: found for name, (found, kind) in pairs if kind in ("commit", "tree", "blob", "tag")}
 
     @contextmanager

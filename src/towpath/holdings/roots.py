@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 
+from towpath.git.runner import decode
 from towpath.holdings.remotes import Remote
 from towpath.holdings.repository import Repository, names_in, read_small, rows
 from towpath.model.holding import Place, Root
@@ -12,7 +13,7 @@ from towpath.model.text import one_line
 _KINDS = {"refs/heads/": "branch", "refs/tags/": "tag", "refs/towpath/checkpoints/": "checkpoint"}
 # Towpath's other refs are recovery copies, or can be built again. `git maintenance` fills refs/prefetch.
 _NOT_WORK = ("refs/towpath/", "refs/prefetch/")
-_PER_WORKTREE = ("refs/worktree/", "refs/bisect/", "refs/rewritten/")
+PER_WORKTREE = ("refs/worktree/", "refs/bisect/", "refs/rewritten/")
 _HELD_BY_OPERATIONS = {
     "MERGE_HEAD": "merge",
     "MERGE_AUTOSTASH": "autostash",
@@ -25,7 +26,7 @@ def of_refs(repository: Repository, remotes: Sequence[Remote]) -> Iterator[Root]
     caches = {ref: (remote, there) for remote in remotes for ref, there in remote.caches.items()}
     for ref, target in repository.refs.items():
         prefix = next((prefix for prefix in _KINDS if ref.startswith(prefix)), "")
-        if target.startswith("refs/") or ref == "refs/stash" or ref.startswith(_PER_WORKTREE):
+        if target.startswith("refs/") or ref == "refs/stash" or ref.startswith(PER_WORKTREE):
             continue
         if prefix:
             yield Root(_KINDS[prefix], ref.removeprefix(prefix), target, ref)
@@ -35,7 +36,8 @@ def of_refs(repository: Repository, remotes: Sequence[Remote]) -> Iterator[Root]
             yield Root("ref", ref, target, ref, about="no such remote" if ref.startswith("refs/remotes/") else "")
         else:
             remote, there = caches[ref]
-            if not remote.discounted and remote.holds.get(there) != target and _was_pushed(repository, ref):
+            is_stale = not remote.discounted and remote.holds.get(there) != target
+            if is_stale and not there.startswith(_NOT_WORK) and _was_pushed(repository, ref):
                 yield Root("ref", ref, target, ref, about=f"pushed from here, but since changed on {remote.name}")
 
 
@@ -71,11 +73,13 @@ def of_place(repository: Repository, place: Place) -> Iterator[Root]:
                 yield Root(kind, f"{name} of {place.path}", commit)
     refs = {}
     if place.is_main:
-        refs = {ref: target for ref, target in repository.refs.items() if ref.startswith(_PER_WORKTREE)}
+        refs = {ref: target for ref, target in repository.refs.items() if ref.startswith(PER_WORKTREE)}
     elif "refs" in marks or "reftable" in marks:
         git = repository.git.using(GIT_DIR=place.git_dir)
-        listed = git.out("for-each-ref", "--format=%(refname) %(objectname)", *_PER_WORKTREE)
-        refs = dict(row.split(" ") for row in rows(listed))
+        done = git.run("for-each-ref", "--format=%(refname) %(objectname)", *PER_WORKTREE, check=False)
+        refs = dict(row.split(" ") for row in rows(decode(done.stdout)))
+        if done.returncode or any(space in decode(done.stderr) for space in PER_WORKTREE):
+            refs["a ref"] = "0" * 40  # which is then reported as damaged
     for ref, target in refs.items():
         yield Root("ref", f"{ref} of {place.path}", target)
 

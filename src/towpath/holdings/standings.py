@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from towpath.git.runner import GitFailed
 from towpath.holdings import equivalence
-from towpath.holdings.graph import Graph
+from towpath.holdings.graph import MOST_COUNTED, Graph
 from towpath.holdings.remotes import Remote
-from towpath.holdings.repository import Repository, read_small
+from towpath.holdings.repository import Repository, lines, read_small
 from towpath.model.holding import Root, Standing
 
 _USUAL_BASES = ("refs/heads/main", "refs/heads/master", "refs/heads/trunk")
@@ -24,6 +24,7 @@ class Standings:
     def __init__(self, repository: Repository, remotes: Sequence[Remote], roots: Sequence[Root], base: str) -> None:
         self.repository = repository
         self.remotes = [remote for remote in remotes if not remote.discounted]
+        self._anywhere = self.remotes[0].name if len(self.remotes) == 1 else "a remote"
         self.held = {target: label(r, ref) for r in self.remotes for ref, target in reversed(r.holds.items())}
         commits = repository.resolve_all(f"{target}^{{commit}}" for target in (*self.held, *self._shallow_ends()))
         self._published = set(commits.values())
@@ -71,11 +72,23 @@ class Standings:
         if commit in self._integrated:
             return self._integrated[commit]
         if commit not in self.unpushed:
-            anywhere = self.remotes[0].name if len(self.remotes) == 1 else "a remote"
-            return Standing("published", self.held.get(commit, anywhere))
+            return Standing("published", self.held.get(commit, self._anywhere))
+        return self.unpushed_part(commit)
+
+    def unpushed_part(self, commit: str) -> Standing:
         commits, _, capped = self.unpushed.reach(commit)
         oldest = min(self.unpushed.times[commit] for commit in commits)
         return Standing("local_only", unpushed=len(commits), capped=capped, oldest=oldest)
+
+    def remote_with_tree(self, tree: str, *, after: str) -> str:
+        """Among the published commits that `after` does not reach."""
+        asked = ("rev-list", "--stdin", "--no-commit-header", "--format=%T", f"-{MOST_COUNTED}")
+        stdin = lines([*self._published, *([f"^{after}"] if after else [])])
+        return (
+            self._anywhere
+            if tree.encode() in self.repository.git.run(*asked, stdin=stdin, check=False).stdout.split()
+            else ""
+        )
 
     def of(self, root: Root) -> Standing:
         if not root.commit:

@@ -50,7 +50,7 @@ class Survey:
         self._seen = {os.path.realpath(repo.common_dir)}
         self.repository = repository_of(repo)
         self.remotes: list[remotes.Remote] = []
-        with ThreadPoolExecutor(min(16, (os.cpu_count() or 2) + 1)) as self._pool:
+        with ThreadPoolExecutor(min(16, 2 * (os.cpu_count() or 2))) as self._pool:
             self.holdings = self._read(self.repository, scope, "worktree", ("git",))
 
     def verdict(self) -> Convergence:
@@ -69,11 +69,10 @@ class Survey:
         listed = places.read(repository)
         self._seen.update(os.path.realpath(place.git_dir) for place in listed)
         wanted = [place for place in listed if scope.wants(place)]
-        folders = places.tracked_folders(repository, [place.head for place in wanted if place.head])
         leave_outs = {place: scope.leave_out(place) for place in wanted}
         # The checkouts are read in the background while the history is read here.
         alone = len(wanted) < 3
-        pending = {p: self._pool.submit(files.read, p, leave_outs[p], folders, alone=alone) for p in wanted}
+        pending = {p: self._pool.submit(files.read, p, leave_outs[p], alone=alone) for p in wanted}
         known = remotes.read(repository, self._looks, fetch=scope.fetch)
         if scope.only_fresh:
             known = [remote if remote.is_fresh else remote._replace(holds={}, caches={}) for remote in known]
@@ -92,7 +91,8 @@ class Survey:
         def finish(place: Place) -> Files:
             read = pending[place].result()
             saved_in = judge.pushed.with_contents_of(place, leave_outs[place]) if read.changed else ""
-            return replace(read, saved_in=saved_in)
+            case_blind = repository.setting("core.ignorecase") == "true" and files.minds_case(place)
+            return replace(read, saved_in=saved_in, case_blind=case_blind)
 
         heads = {root.ref or root.name: holding for root, holding in by_root.items()}
         for place, read in zip(wanted, self._pool.map(finish, wanted), strict=True):

@@ -78,6 +78,8 @@ class Files(Record, frozen=True):
     not_work: tuple[str, ...] = ()  # what `git add -A` would take and should not
     operation: str = ""
     index_locked: bool = False
+    sparse: bool = False
+    case_blind: bool = False  # git is told to ignore case, on a disk that does not
     oldest: float | None = None
     saved_in: str = ""  # the pushed checkpoint that has exactly these contents
     problem: str = ""
@@ -101,6 +103,7 @@ class Disposal(Record, frozen=True, omit_defaults=False):
     attic: str | None = None
     saved: tuple[str, ...] = ()  # what goes to the attic; a folder ends in a slash
     freed_bytes: int = 0
+    warning: str = ""  # why the branch of a removed worktree stays
 
 
 class Cleaning(Record, frozen=True, omit_defaults=False):

@@ -151,5 +151,5 @@ class _Cleaner:
                 archive.retire(self.repo, survey.repository, place.branch, place.head, name) if self.apply else []
             )
         except GitFailed as error:
-            return replace(done, reason=shown(f"{done.reason}; its branch stays: {error}"))
+            return replace(done, warning=shown(f"{branch} is kept: {error}."))
         return replace(done, branch=shown(branch), archived=(*done.archived, *archived))

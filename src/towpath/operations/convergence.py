@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from towpath.git.runner import GitFailed
 from towpath.git.staging import LeaveOut
 from towpath.holdings.survey import Scope, Survey
 from towpath.model.holding import Convergence, Holding, Place, Root
@@ -11,6 +12,7 @@ from towpath.model.record import replace
 from towpath.model.settings import SETTINGS_FILE, Settings
 from towpath.model.ticket import Ticket, checkpoint_ref
 from towpath.operations.project import Project
+from towpath.rules import convergence as rules
 from towpath.rules import remedies
 from towpath.rules.convergence import shown
 
@@ -72,6 +74,12 @@ def of_tickets(project: Project, ids: Iterable[str]) -> Convergence:
     return _verdict(own, scope)
 
 
+def unreadable(folder: Path, error: Exception) -> Convergence:
+    """A repository that cannot be read at all still gets a verdict."""
+    holding = rules.unreadable("repository", str(folder), str(error), "git fsck --no-dangling")
+    return rules.conclude([holding], fetched=False, as_of="and nothing else was measured")
+
+
 def _local_base(ticket: Ticket, settings: Settings) -> str:
     """The branch whose push would publish a landed commit. One that a remote's base dropped has none."""
     ref = ticket.landed_on or settings.base_ref
@@ -79,7 +87,10 @@ def _local_base(ticket: Ticket, settings: Settings) -> str:
 
 
 def _verdict(own: Own, scope: Scope) -> Convergence:
-    survey = Survey(own.repo, scope)
+    try:
+        survey = Survey(own.repo, scope)
+    except (GitFailed, OSError) as error:
+        return unreadable(own.repo.root, error)
     result = survey.verdict()
     owners = {shown(reading.place.path): own.ticket_at(reading.place.path) for reading in survey.readings}
     return replace(result, holdings=[_with_ticket(own, holding, owners) for holding in result.holdings])

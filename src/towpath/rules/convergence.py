@@ -19,6 +19,8 @@ _WORST_FIRST: tuple[Disposition, ...] = ("uncommitted", "local_only", "unknown",
 
 def shown(name: str) -> str:
     """A name on one line, with nothing in it that a terminal would obey."""
+    if name.isprintable():
+        return name
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in storable(name))
 
 

@@ -49,7 +49,7 @@ def push_ref(to: Destination, ref: str) -> str:
 
 
 def commit(path: str, files: Files) -> str:
-    git = ("git", "-C", path)
+    git = ("git", "-C", path, *(("-c", "core.ignoreCase=false") if files.case_blind else ()))
     steps: list[tuple[str, ...]] = []
     if set(files.staged) & {*files.modified, *files.untracked} and not files.conflicted:
         steps.append((*git, "commit", "-m", "Save staged work"))  # `add` would overwrite the only copy
@@ -59,5 +59,5 @@ def commit(path: str, files: Files) -> str:
         folder = f"{path}/{name.rstrip('/')}"
         steps += [("mv", folder, f"{folder}-files"), ("mkdir", folder)]
     excluded = [f":(exclude,literal){name}" for name in files.not_work]
-    steps.append((*git, "add", "-A", *(["--sparse"] if files.hidden else []), *(["--", *excluded] if excluded else [])))
+    steps.append((*git, "add", "-A", *["--sparse"] * files.sparse, *(["--", *excluded] if excluded else [])))
     return command(*steps, (*git, "commit", "-m", "Save work in progress"))
