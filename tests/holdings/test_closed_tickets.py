@@ -69,6 +69,19 @@ def test_only_what_setup_and_copy_made_themselves_is_deleted(yard):
     assert "made" in yard.read("torn-down") and worktrees(yard) == []
 
 
+def test_a_second_setup_does_not_pass_off_an_agents_file_as_its_own(yard):
+    yard.commit({**IGNORE, "lock": "1"})
+    yard.configure(
+        "echo $N >a.txt; echo 2 >lock; [ $N != 1 ] || echo mine >generated/mine",
+        review="[ $N = 1 ] && fail again || pass",
+        setup="mkdir -p generated; cp lock generated/made",
+        setup_inputs=["lock"],
+    )
+    yard.add("a", writes=["a.txt", "lock"])
+    yard.run()
+    assert attic(yard) == {"generated/mine": "mine\n", "generated/made": "2\n"}
+
+
 def test_an_agents_abandoned_detached_commit_is_still_reachable(yard):
     yard.configure("""git switch -q --detach; echo idea >idea; git add idea; git commit -qm Idea
                       git rev-parse HEAD >"$OUT/commit"; git switch -q towpath/a; echo 1 >a.txt""")
@@ -133,6 +146,10 @@ def test_clean_runs_no_teardown_and_so_waits_for_the_engine(yard):
     folder = stopped_with_a_commit(yard, teardown='echo once >>"$OUT/torn-down"')
     yard.cli("cancel", "a")
     assert yard.json("clean", "--apply")["items"][0]["remedy"] == "towpath run" and not yard.read("torn-down")
+    settings = (yard.repo / "towpath.toml").read_text()
+    (yard.repo / "towpath.toml").write_text("[broken")
+    assert yard.json("clean", "--apply")["items"][0]["action"] == "kept"
+    (yard.repo / "towpath.toml").write_text(settings)
     yard.run()
     assert yard.read("torn-down") == "once\n" and not folder.exists()
 

@@ -66,7 +66,8 @@ def _branch(git: Git, ahead: Graph, tip: str, base: str) -> _Branch | None:
     if capped or not edges:
         return None
     fork = edges.pop() if len(edges) == 1 else git.maybe("merge-base", base, tip)
-    return _Branch(tip, fork, commits) if fork else None
+    is_on_top = fork == base and len(ahead.parents[tip]) == 1  # the base has not moved, so it has taken nothing
+    return _Branch(tip, fork, commits) if fork and not is_on_top else None
 
 
 def _went_on(

@@ -80,7 +80,8 @@ class _Cleaner:
         return done
 
     def _is_teardown_due(self, checkout: Checkout) -> bool:
-        return bool(checkout.settings.teardown and checkout.notes and checkout.notes.needs_teardown)
+        may_have_one = checkout.settings.teardown or self.own.has_bad_settings
+        return bool(may_have_one and checkout.notes and checkout.notes.needs_teardown)
 
     def _why_out_of_bounds(self, place: Place) -> str:
         is_here = os.path.realpath(place.path) == os.path.realpath(self.repo.here)

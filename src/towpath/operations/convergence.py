@@ -24,13 +24,14 @@ class Own:
         repo = self.repo = project.repo
         self.home = repo.home if (repo.state / "id").is_symlink() else None
         self.settings = Settings()
+        self.has_bad_settings = False
         self.tickets: dict[str, Ticket] = {}
         self.problem = ""  # why the tickets could not be read
         try:
-            if (repo.root / SETTINGS_FILE).exists():
+            if self.home or (repo.root / SETTINGS_FILE).exists():
                 self.settings = project.settings
         except (Problem, OSError):
-            pass
+            self.has_bad_settings = True
         try:
             if repo.state.exists():
                 self.tickets = {**project.world.closed, **project.world.tickets}
