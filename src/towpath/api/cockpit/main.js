@@ -1,0 +1,100 @@
+// The one loop: load the board and the open page, then draw. Events, timers and a person's actions all feed it.
+
+import { get } from "./api.js";
+import { render } from "./dom.js";
+import { listen } from "./events.js";
+import { now } from "./format.js";
+import { watchKeys } from "./keys.js";
+import { route } from "./routes.js";
+import { onRequest } from "./screen.js";
+import { shell, title } from "./shell.js";
+import { restoreTheme } from "./theme.js";
+import { currentToken, takeTokenFromAddress } from "./token.js";
+import { refreshVerdict } from "./verdict.js";
+
+// Seconds between loads when no event comes. What an agent prints is not an event.
+const EVERY = { busy: 1, idle: 5, hidden: 30 };
+const LEAST_REST_MS = 150;
+
+const state = { board: null, page: null, isLoaded: false, problem: null, pageProblem: null };
+let isLoading = false;
+let isStale = false;
+let loadedAt = 0;
+
+function draw() {
+  render(document.getElementById("app"), shell(state));
+  document.title = title(state);
+}
+
+/** A burst of events makes one load, and a slow server gets as long to rest as it took to answer. */
+async function refresh() {
+  isStale = true;
+  if (isLoading || !currentToken()) return;
+  isLoading = true;
+  try {
+    while (isStale) {
+      isStale = false;
+      const began = performance.now();
+      await Promise.all([loadBoard(), state.board && loadPage()]);
+      if (state.board && !state.isLoaded && !state.pageProblem) await loadPage();
+      loadedAt = now();
+      await new Promise((resolve) => setTimeout(resolve, Math.max(LEAST_REST_MS, performance.now() - began)));
+    }
+  } finally {
+    isLoading = false;
+  }
+}
+
+async function loadBoard() {
+  try {
+    state.board = await get("board");
+    state.problem = null;
+    listen(onEvent);
+    refreshVerdict();
+  } catch (problem) {
+    state.problem = problem;
+  }
+  draw();
+}
+
+async function loadPage() {
+  const { page } = state;
+  const problem = await Promise.resolve(page.load?.(state.board)).then(() => null, (error) => error);
+  if (page !== state.page) return;
+  state.pageProblem = problem;
+  state.isLoaded ||= !problem;
+  draw();
+}
+
+function onEvent() {
+  refreshVerdict({ isStale: true });
+  refresh();
+}
+
+function openPage() {
+  if (takeTokenFromAddress()) refresh();
+  const isFirst = !state.page;
+  const page = route(location.hash);
+  Object.assign(state, { page, isLoaded: false, pageProblem: null });
+  draw();
+  if (isFirst) return;
+  scrollTo(0, 0);
+  document.querySelector("main").focus({ preventScroll: true });
+  if (state.board) loadPage();
+}
+
+function tick() {
+  const pace = document.hidden ? "hidden" : state.board?.counts.running || state.problem ? "busy" : "idle";
+  if (now() - loadedAt >= EVERY[pace] - 0.5 && state.problem?.status !== 401) refresh();
+  if (!document.hidden) draw();
+}
+
+restoreTheme();
+watchKeys();
+onRequest("redraw", draw);
+onRequest("refresh", refresh);
+addEventListener("hashchange", openPage);
+document.addEventListener("visibilitychange", refresh);
+openPage();
+refresh();
+setInterval(tick, 1000);
