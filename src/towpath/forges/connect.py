@@ -1,0 +1,75 @@
+"""From a repository and its settings to a client of its forge. The HTTP library is loaded only once one is needed."""
+
+import os
+
+from towpath.forges import address, tokens
+from towpath.forges.address import Address, Kind, Place
+from towpath.forges.forge import Forge
+from towpath.git.repo import Repo
+from towpath.model.problem import Problem
+from towpath.model.settings import Settings
+
+_TOKEN_VARIABLE = "TOWPATH_FORGE_TOKEN"
+
+
+def connect(repo: Repo, settings: Settings, *, timeout: float = 30) -> Forge:
+    """Raises ForgeDown if the host had to be asked what it is, and gave no answer."""
+    return client(repo, settings, find(repo, settings, timeout=timeout), timeout=timeout)
+
+
+def client(repo: Repo, settings: Settings, where: Address, *, timeout: float = 30) -> Forge:
+    token = _token(repo, settings, where)
+    from towpath.forges.gitea import Gitea
+
+    return Gitea(where, token, timeout)
+
+
+def find(repo: Repo, settings: Settings, *, timeout: float = 30) -> Address:
+    remote, site, kind = _read(repo, settings)
+    # On GitLab only the server can tell a sub-path from a group.
+    is_ambiguous = kind == "gitlab" and remote.is_web and remote.path.count("/") > 1 and site.host != "gitlab.com"
+    if kind is None or (is_ambiguous and not (settings.forge.url or settings.forge.repo)):
+        from towpath.forges.probe import identify
+
+        kind, site = identify(remote, site, kind, timeout) or (kind, site)
+    if kind is None:
+        raise Problem(
+            f"Cannot tell which forge {site.host} is.", 'Set kind = "github", "gitlab" or "gitea" under [forge].'
+        )
+    return address.locate(remote, site, kind, settings.forge)
+
+
+def git_environment(repo: Repo, settings: Settings) -> dict[str, str]:
+    """Variables that let git use the token for this one remote, when the person has no credentials for it."""
+    try:
+        remote, site, kind = _read(repo, settings)
+        is_same_host = remote.site == site.site or (address.is_loopback(remote.host) and address.is_loopback(site.host))
+        if not (kind and remote.is_web and is_same_host):
+            return {}
+        token = _token(repo, settings, address.locate(remote, site, kind, settings.forge))
+        first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+    except (Problem, ValueError):
+        return {}
+    # Ours stands in for the person's helpers and asks them first. Beside them, git would have them store the token.
+    user = "oauth2" if kind == "gitlab" else "x-access-token"
+    helper = (
+        f'!f() {{ test "$1" = get || return 0; GIT_CONFIG_COUNT={first} GIT_TERMINAL_PROMPT=0 git credential fill'
+        f' 2>/dev/null || printf "username={user}\\npassword=%s\\n" "${_TOKEN_VARIABLE}"; }}; f'
+    )
+    variables = {_TOKEN_VARIABLE: token, "GIT_CONFIG_COUNT": str(first + 2)}
+    for place, value in enumerate(("", helper), first):
+        variables |= {f"GIT_CONFIG_KEY_{place}": f"credential.{remote.url}.helper", f"GIT_CONFIG_VALUE_{place}": value}
+    return variables
+
+
+def _read(repo: Repo, settings: Settings) -> tuple[Place, Place, Kind | None]:
+    name = settings.remote or repo.default_remote()
+    if name not in repo.remotes():
+        raise Problem("This repository has no remote, and so no forge.", "Add one:  git remote add origin URL")
+    remote = address.parse(repo.git.out("remote", "get-url", "--", name))
+    site = address.checked_site(remote, settings.forge.url, repo.git.maybe("config", "towpath.forgeUrl") or "")
+    return remote, site, settings.forge.kind or address.kind_by_name(site.host, settings.forge.token_env)
+
+
+def _token(repo: Repo, settings: Settings, where: Address) -> str:
+    return tokens.find(where, settings.forge.token_env, repo.git.maybe("config", "towpath.tokenEnv") or "")

@@ -1,0 +1,71 @@
+"""What the engine may ask of a forge. A client reports what happened; waiting and trying again are the engine's."""
+
+from typing import Literal, Protocol
+
+from towpath.model.forge import CiCheck, Issue, MergeAnswer, Pull, Rights
+from towpath.model.problem import Problem
+
+CLAIMED = "towpath:claimed"
+MergeMethod = Literal["squash", "merge"]
+
+
+class ForgeDown(Problem):
+    """An outage or a rate limit. `retry_at` is the time that the forge named, in seconds since the epoch."""
+
+    def __init__(self, cause: str, *hints: str, retry_at: float | None = None) -> None:
+        super().__init__(cause, *hints, kind="unmeasured")
+        self.retry_at = retry_at
+
+
+class ForgeRefused(Problem):
+    """Asking again will not help. `status` is HTTP's, where there was one, and `said` the forge's own words."""
+
+    def __init__(self, cause: str, *hints: str, status: int = 0, said: str = "") -> None:
+        super().__init__(cause, *hints, kind="refused")
+        self.status = status
+        self.said = said
+
+
+class Forge(Protocol):
+    """Safe to call from several threads. Text is sent as given: see `rules.forge_text` for other people's."""
+
+    def rights(self, base: str) -> Rights: ...
+
+    def find_pull(self, branch: str) -> int | None:
+        """The open one from that branch of this repository, never a fork's."""
+
+    def open_pull(self, branch: str, base: str, title: str, body: str) -> int:
+        """If the branch already has an open one, its number."""
+
+    def update_pull(
+        self, number: int, *, base: str | None = None, title: str | None = None, body: str | None = None
+    ) -> None: ...
+
+    def close_pull(self, number: int) -> None:
+        """Nothing happens to one that is closed or merged."""
+
+    def read_pull(self, number: int) -> Pull:
+        """Checks, remarks and requirements are read only while it is open."""
+
+    def check_log(self, check: CiCheck) -> str:
+        """The end of the job's log, not redacted; empty if there is none."""
+
+    def merge(self, number: int, head: str, method: MergeMethod, title: str, message: str) -> MergeAnswer:
+        """Only that head, by the forge's queue if it has one, and by no bypass. Safe to repeat. The branch stays."""
+
+    def issue(self, number: int) -> Issue:
+        """A pull request's number is refused."""
+
+    def labelled(self, label: str) -> list[Issue]:
+        """Open issues to which someone with write access gave the label, oldest first."""
+
+    def claim_issue(self, number: int) -> None: ...
+
+    def release_issue(self, number: int) -> None: ...
+
+    def comment(self, number: int, text: str, key: str) -> None:
+        """On an issue, once for each key."""
+
+    def close_issue(self, number: int) -> None: ...
+
+    def reopen_issue(self, number: int) -> None: ...

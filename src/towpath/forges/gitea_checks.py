@@ -1,0 +1,62 @@
+"""Gitea's commit statuses, and the logs of its Actions."""
+
+from fnmatch import fnmatchcase
+from urllib.parse import urljoin, urlsplit
+
+from towpath.forges import gitea_shapes as shapes
+from towpath.forges.http import Api, tolerating
+from towpath.model.forge import CiCheck
+from towpath.model.text import one_line
+
+PAGE = 50
+
+
+def read(api: Api, repo: str, site: str, head: str) -> tuple[CiCheck, ...]:
+    """The combined state covers one page only, so it is not used. Not every version links these pages, either."""
+    latest: dict[str, shapes.Status] = {}
+    page = 1
+    while statuses := api.get(f"{repo}/commits/{head}/status", shapes.Statuses, limit=PAGE, page=page).statuses:
+        if all(latest.get(status.context) == status for status in statuses):
+            break
+        latest = {status.context: status for status in statuses} | latest
+        page += 1
+    return tuple(_judged(latest[name], site, head) for name in sorted(latest))
+
+
+def required(branch: shapes.Branch, checks: tuple[CiCheck, ...] = ()) -> tuple[str, ...]:
+    """Gitea's are patterns. One that nothing matches yet stays as it is, and so shows as missing."""
+    patterns = (branch.status_check_contexts or ["*"]) if branch.enable_status_check else []
+    names = (
+        name
+        for pattern in patterns
+        for name in [c.name for c in checks if c.name == pattern or fnmatchcase(c.name, pattern)] or [pattern]
+    )
+    return tuple(dict.fromkeys(names))
+
+
+def log(api: Api, repo: str, check: CiCheck) -> str:
+    """A status links to a job's page, whose numbers are not the ids that the API wants."""
+    page = urlsplit(check.url).path
+    with tolerating(403, 404):
+        runs = api.wrapped_pages(
+            f"{repo}/actions/runs", shapes.Runs, lambda runs: runs.workflow_runs, head_sha=check.handle, limit=PAGE
+        )
+        for run in runs:
+            if page.startswith(f"{urlsplit(run.html_url).path}/"):
+                path = f"{repo}/actions/runs/{run.id}/jobs"
+                for job in api.wrapped_pages(path, shapes.Jobs, lambda jobs: jobs.jobs, limit=PAGE):
+                    if urlsplit(job.html_url).path == page:
+                        return api.tail(f"{repo}/actions/jobs/{job.id}/logs")
+    return ""
+
+
+def _judged(status: shapes.Status, site: str, head: str) -> CiCheck:
+    is_passed = status.status in ("success", "skipped", "warning")
+    is_job = "/actions/runs/" in status.target_url
+    return CiCheck(
+        status.context,
+        "passed" if is_passed else "failed" if status.status in ("failure", "error") else "pending",
+        one_line(status.description, 1000),
+        urljoin(site, status.target_url) if status.target_url.startswith("/") else status.target_url,
+        head if is_job else "",
+    )

@@ -1,0 +1,212 @@
+"""One forge's API over HTTP: a request at a time, conditional, paged, and with the token kept to one origin."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+import httpx2
+import msgspec
+
+from towpath.forges import answers
+from towpath.forges.address import is_loopback
+from towpath.forges.forge import ForgeDown, ForgeRefused
+from towpath.model.text import one_line, plain
+
+T = TypeVar("T")
+Item = TypeVar("Item")
+LOG_BYTES = 256_000
+_MOST_PAGES, _MOST_HOPS, _MOST_REMEMBERED, _LOG_SECONDS = 200, 5, 1000, 120
+
+
+def segment(name: str) -> str:
+    return quote(name, safe="")
+
+
+class Api:
+    """Paths are relative to `root`. Hold `turn` to keep other threads from between two requests."""
+
+    def __init__(
+        self, root: str, token: str, headers: Mapping[str, str] = {}, *, timeout: float = 30, write_gap: float = 0
+    ) -> None:
+        self.turn = threading.RLock()
+        self._root = httpx2.URL(root)
+        self._token = token
+        self._headers = {"Accept": "application/json", **headers}
+        if token:
+            self._headers["Authorization"] = f"Bearer {token}"
+        self._client = httpx2.Client(
+            headers={"User-Agent": "towpath"}, timeout=timeout, trust_env=not is_loopback(self._root.host)
+        )
+        self._remembered: dict[httpx2.URL, httpx2.Response] = {}
+        self._limit: ForgeDown | None = None
+        self._write_gap = write_gap
+        self._next_write = 0.0
+
+    def get(self, path: str, shape: type[T], **query: str | int) -> T:
+        return self._decode(self._exchange("GET", self._url(path, query)), shape)
+
+    def maybe(self, path: str, shape: type[T], **query: str | int) -> T | None:
+        """None where there is no such thing, or this token may not see it."""
+        with tolerating(403, 404):
+            return self.get(path, shape, **query)
+        return None
+
+    def pages(self, path: str, item: type[Item], **query: str | int) -> list[Item]:
+        shape: Any = list[item] | None  # type: ignore[valid-type]
+        return self.wrapped_pages(path, shape, lambda page: page, **query)
+
+    def wrapped_pages(
+        self, path: str, shape: type[T], items: Callable[[T], list[Item] | None], **query: str | int
+    ) -> list[Item]:
+        url = self._url(path, query)
+        found: list[Item] = []
+        for _ in range(_MOST_PAGES):
+            reply = self._exchange("GET", url)
+            found += items(self._decode(reply, shape)) or []
+            if not (following := reply.links.get("next", {}).get("url")):
+                return found
+            url = self._at_home(url, following)
+        raise ForgeRefused(f"{self._root.host} lists more than {_MOST_PAGES} pages for {url.path}.")
+
+    def counted_pages(self, path: str, item: type[Item], size: int) -> list[Item]:
+        """For the lists that Gitea cuts into pages without linking them."""
+        found: list[Item] = []
+        for number in range(1, _MOST_PAGES):
+            if not (fresh := [one for one in self.pages(path, item, limit=size, page=number) if one not in found]):
+                break
+            found += fresh
+        return found
+
+    def send(self, method: str, path: str, body: object = None) -> None:
+        self._write(method, path, body)
+
+    def ask(self, method: str, path: str, body: object, shape: type[T]) -> T:
+        return self._decode(self._write(method, path, body), shape)
+
+    def query(self, path: str, body: object, shape: type[T]) -> tuple[T, Mapping[str, str]]:
+        """A POST that may report its trouble in the body and headers of a 200, as GraphQL does."""
+        reply = self._exchange("POST", self._url(path), body)
+        return self._decode(reply, shape), reply.headers
+
+    def header(self, path: str, name: str) -> str | None:
+        return self._exchange("GET", self._url(path)).headers.get(name)
+
+    def rest(self, limit: ForgeDown) -> ForgeDown:
+        """Asking during a rate limit lengthens it, so until its end every call fails without a request."""
+        self._limit = limit
+        return limit
+
+    def tail(self, path: str) -> str:
+        """The end of a log. It is often kept on another host, which gets none of our headers."""
+        url = self._url(path)
+        with tolerating(403, 404, 410), self._turn_to_ask():
+            for _ in range(_MOST_HOPS):
+                is_home = _origin(url) == _origin(self._root)
+                request = self._client.build_request("GET", url, headers=self._headers if is_home else {})
+                request.headers.pop("Cookie", None)
+                with closing(self._client.send(request, stream=True)) as reply:
+                    if reply.has_redirect_location:
+                        url = url.join(reply.headers["location"])
+                    elif reply.is_success:
+                        return self._hide(_end_of(reply))
+                    elif is_home:
+                        reply.read()
+                        raise self._trouble(reply)
+                    else:
+                        break
+        return ""
+
+    def _url(self, path: str, query: Mapping[str, str | int] = {}) -> httpx2.URL:
+        url = httpx2.URL(path if "://" in path else f"{str(self._root).rstrip('/')}{path}")
+        return self._at_home(self._root, str(url.copy_merge_params(query) if query else url))
+
+    def _at_home(self, here: httpx2.URL, link: str) -> httpx2.URL:
+        with self._turn_to_ask():
+            url = here.join(link)
+        if _origin(url) != _origin(self._root):
+            raise ForgeRefused(
+                f"{self._root.host} points to {url.scheme}://{url.netloc.decode()}, where its token does not go.",
+                "Give the remote, and url under [forge], the address by which the forge knows itself.",
+            )
+        return url
+
+    def _write(self, method: str, path: str, body: object) -> httpx2.Response:
+        with self.turn:
+            time.sleep(max(0.0, self._next_write - time.monotonic()))
+            try:
+                return self._exchange(method, self._url(path), body)
+            finally:
+                self._next_write = time.monotonic() + self._write_gap
+
+    def _exchange(self, method: str, url: httpx2.URL, body: object = None) -> httpx2.Response:
+        with self._turn_to_ask():
+            for _ in range(_MOST_HOPS):
+                known = self._remembered.get(url) if method == "GET" else None
+                condition = {"If-None-Match": known.headers["etag"]} if known else {}
+                reply = self._client.request(method, url, headers=self._headers | condition, json=body)
+                if not reply.has_redirect_location:
+                    break
+                url = self._at_home(url, reply.headers["location"])
+            if known and reply.status_code == 304:
+                if not answers.may_have_grown(known, reply):
+                    return known
+                reply = self._client.get(url, headers=self._headers)
+            if not reply.is_success:
+                raise self._trouble(reply)
+            if method == "GET" and "etag" in reply.headers:
+                self._remembered[url] = reply
+                if len(self._remembered) > _MOST_REMEMBERED:
+                    del self._remembered[next(iter(self._remembered))]
+            return reply
+
+    @contextmanager
+    def _turn_to_ask(self) -> Iterator[None]:
+        with self.turn:
+            if self._limit and time.time() < (self._limit.retry_at or 0):
+                raise ForgeDown(self._limit.cause, retry_at=self._limit.retry_at)
+            try:
+                yield
+            except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+                reason = one_line(self._hide(str(error))) or type(error).__name__
+                raise ForgeDown(f"Cannot reach {self._root.host}: {reason}") from None
+
+    def _trouble(self, reply: httpx2.Response) -> ForgeDown | ForgeRefused:
+        trouble = answers.trouble(reply, self._hide)
+        return self.rest(trouble) if isinstance(trouble, ForgeDown) and trouble.retry_at else trouble
+
+    def _decode(self, reply: httpx2.Response, shape: type[T]) -> T:
+        try:
+            return msgspec.json.decode(reply.content, type=shape)
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:  # a proxy's page, more often than not
+            what = one_line(self._hide(str(error)))
+            raise ForgeDown(f"{self._root.host} gave an unreadable answer for {reply.url.path}: {what}") from None
+
+    def _hide(self, text: str) -> str:
+        return text.replace(self._token, "[token]") if self._token else text
+
+
+@contextmanager
+def tolerating(*statuses: int) -> Iterator[None]:
+    try:
+        yield
+    except ForgeRefused as refusal:
+        if refusal.status not in statuses:
+            raise
+
+
+def _origin(url: httpx2.URL) -> tuple[str, str, int | None]:
+    return url.scheme, "localhost" if url.host == "127.0.0.1" else url.host, url.port
+
+
+def _end_of(reply: httpx2.Response) -> str:
+    kept, is_cut, deadline = b"", False, time.monotonic() + _LOG_SECONDS
+    for chunk in reply.iter_bytes():
+        is_cut = is_cut or len(kept) + len(chunk) > LOG_BYTES
+        kept = (kept + chunk)[-LOG_BYTES:]
+        if time.monotonic() > deadline:
+            break
+    # Half a line could be half a secret, which no scanner would know.
+    return plain((kept.partition(b"\n")[2] if is_cut else kept).decode("utf-8", "replace"))

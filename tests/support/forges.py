@@ -1,0 +1,108 @@
+"""A repository on a forge, attached to the test's yard. Import the fixtures into a conftest.py.
+
+`forge` runs a test once for each forge; `gitea`, `github` and `gitlab` give one. Mark a test `gitea` if it names that.
+
+    def test_it(yard, forge):
+        yard.configure(land="pull-request", forge=forge.table(merge="auto"))
+
+The yard's `origin` is the forge and its environment has the token. `yard.remote` (so `yard.clone()` too) is the same
+repository with a person's credentials, who may push to a protected base. `by` is "writer" or "stranger"; Towpath is
+"bot". Every driver has:
+
+    table(**more)                                       the [forge] table
+    protect(checks=(), approvals=0, up_to_date=False)
+    set_status(commit, name, state, summary="", log=None)     passed, failed or pending; Gitea keeps no log
+    approve(n, by), request_changes(n, text, by), comment_on_pull(n, text, by)
+    start_thread(n, path, text, by) -> thread, reply(n, thread, text, by), resolve(n, thread)
+    merge(n, method="squash"), close(n)                 as a person
+    pulls() -> [{number, title, body, state, branch, head, base}]
+    open_issue(title, body="", labels=(), blocked_by=(), by) -> n, label(n, name, by), comment(n, text, by)
+    set_issue_state(n, "open" or "closed"), issue(n) -> {number, title, body, state, labels, comments}
+    push(branch, files) -> commit                       as a person; a new branch starts from main
+    tip(branch) -> commit or None, fetch() -> a clone in which `main` and all other branches are the forge's
+"""
+
+import os
+from functools import cache
+
+import pytest
+
+from support import gitea as real_gitea
+from support.yard import until
+
+KINDS = [pytest.param("gitea", marks=pytest.mark.gitea)]
+
+
+def require(is_there, complaint):
+    """A developer's machine may lack a program. CI may not, or these tests would rot unseen."""
+    if not is_there:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"FORGE NOT TESTED: {complaint}")
+
+
+class Attached:
+    """A driver, with the methods that need only git."""
+
+    def __init__(self, driver, yard):
+        self.driver = driver
+        self.yard = yard
+        yard.remote = driver.person_remote
+        yard.env[driver.token_env] = driver.tokens["bot"]
+        yard.git("remote", "add", "origin", driver.remote)
+        yard.git("push", "-q", yard.remote, "main")
+        yard.git("update-ref", "refs/remotes/origin/main", "main")
+        yard.git("branch", "-qu", "origin/main")
+        yard.git("remote", "set-head", "origin", "main")
+        until(lambda: driver.has_branch("main"))
+
+    def __getattr__(self, name):
+        return getattr(self.driver, name)
+
+    def table(self, **more):
+        return {"kind": self.kind, "url": self.url, "repo": self.repo, "token_env": self.token_env, **more}
+
+    def tip(self, branch):
+        return self.yard.git("ls-remote", self.person_remote, f"refs/heads/{branch}").partition("\t")[0] or None
+
+    def fetch(self):
+        clone = self.yard.folder / "person"
+        if not clone.exists():
+            self.yard.git("init", "-q", "-b", "unborn", str(clone))
+        self.yard.git("fetch", "-qp", self.person_remote, "+refs/heads/*:refs/heads/*", cwd=clone)
+        return clone
+
+    def push(self, branch, files, message="A person's commit"):
+        clone = self.fetch()
+        start = branch if self.yard.git("branch", "--list", branch, cwd=clone) else "main"
+        self.yard.git("checkout", "-q", "--detach", start, cwd=clone)
+        commit = self.yard.commit(files, message, cwd=clone)
+        self.yard.git("push", "-q", self.person_remote, f"HEAD:refs/heads/{branch}", cwd=clone)
+        until(lambda: self.has_branch(branch))
+        return commit
+
+
+@cache
+def _gitea_server(config):
+    running = real_gitea.running()
+    server = running.__enter__()
+    config.add_cleanup(lambda: running.__exit__(None, None, None))
+    return server
+
+
+def gitea_server(request):
+    """One for each test process, however many conftest files import the fixtures."""
+    require((real_gitea.PREFIX / "bin/gitea").exists(), "Gitea is not installed. Run: make .tools/gitea/installed")
+    return _gitea_server(request.config)
+
+
+def _attach(kind, request, yard):
+    return Attached(real_gitea.GiteaDriver(gitea_server(request)), yard)
+
+
+@pytest.fixture(params=KINDS)
+def forge(request, yard):
+    return _attach(request.param, request, yard)
+
+
+@pytest.fixture
+def gitea(request, yard):
+    return _attach("gitea", request, yard)
