@@ -23,6 +23,7 @@ class Call:
     folder: Path  # outside the checkout, for files that the program reads or writes
     session: Session | None = None
     project_commands: tuple[Command, ...] = ()
+    most_usd: float | None = None
 
     @property
     def writes(self) -> bool:
@@ -53,6 +54,7 @@ class Account:
     trouble: Trouble | None = None
     hopeless: bool = False  # the program would go on retrying, to no end
     completed: bool = False
+    over_budget: bool = False
     error: str = ""
     cut_short: list[str] = field(default_factory=list)  # commands that the program killed before they had ended
 

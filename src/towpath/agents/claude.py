@@ -45,6 +45,7 @@ class Claude:
         argv += claude_permissions.flags(call)
         argv += ["--model", call.agent.model] if call.agent.model else []
         argv += ["--resume", call.session.id] if call.session else []
+        argv += [] if call.most_usd is None else ["--max-budget-usd", f"{max(call.most_usd, 0.0001):.4f}"]
         if schema := reports.schema(call.role, strict=False):
             argv += ["--json-schema", json.dumps(schema)]
         # Worktrees share one memory folder, and a background task would keep a paid session waiting.
@@ -126,6 +127,7 @@ class Claude:
             )
             account.trouble, account.error = reports.block_in(text), ""
             return
+        account.over_budget = event.get("subtype") == "error_max_budget_usd"
         errors = event.get("errors")
         listed = "; ".join(map(str, errors)) if isinstance(errors, list) else ""
         account.error = one_line(text or listed or str(event.get("subtype")), 500)

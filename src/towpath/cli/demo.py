@@ -1,24 +1,26 @@
 """`towpath demo`."""
 
 import sys
+from contextlib import nullcontext
 
 import click
 
 from towpath.cli.output import json_option, print_json, remark, say
-from towpath.cli.run import attend, print_summary
+from towpath.cli.run import attend, cockpit, print_summary
 from towpath.demo import stage
 from towpath.model.event import Started
 
 
 @click.command()
 @click.option("--keep", is_flag=True, help="Keep the repository, to look around in.")
+@click.option("--open", "browse", is_flag=True, help="Watch it in the Cockpit, at a slower pace.")
 @json_option
-def demo(keep: bool, as_json: bool) -> None:
+def demo(keep: bool, browse: bool, as_json: bool) -> None:
     """A full run on a throwaway repository, with scripted agents.
 
     The engine, git and the tests are real. It needs no key, network or git identity.
     """
-    with stage.prepared(keep=keep) as project:
+    with stage.prepared(keep=keep, slowly=browse) as project, cockpit(project) if browse else nullcontext():
         remark(stage.INTRODUCTION)
         summary = attend(project, Started())
         if as_json:

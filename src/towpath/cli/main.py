@@ -17,8 +17,8 @@ SECTIONS = {
     "Run": {"run": "run", "pause": "run", "resume": "run", "stop": "run"},
     "Look": {"status": "status", "show": "show", "logs": "show", "report": "report"},
     "Decide": dict.fromkeys(("approve", "reject", "answer", "retry", "cancel", "allow", "takeover"), "decisions"),
-    "Keep": {name: name for name in ("convergence", "done", "doctor", "checkpoint", "clean", "adopt", "reconcile")}
-    | {"restore": "checkpoint"},
+    "Judge": {name: name for name in ("convergence", "done", "doctor", "reconcile")},
+    "Keep": {"checkpoint": "checkpoint", "restore": "checkpoint", "adopt": "adopt", "clean": "clean"},
     "Serve": {"serve": "serve", "mcp": "mcp"},
     "Wait": {"wait": "wait", "monitor": "wait"},
 }

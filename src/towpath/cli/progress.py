@@ -21,8 +21,20 @@ from towpath.operations.project import Project
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
 
-_ALWAYS = ("landed", "needs_person", "failed", "warning", "steered", "kept", "flaky", "cancelled", "alert", "limited")
-_WITHOUT_TABLE = (*_ALWAYS, "started", "receipt", "strayed", "rebuilt", "outdated", "cleaned", "waiting")
+_ALWAYS = (
+    "landed",
+    "needs_person",
+    "failed",
+    "warning",
+    "steered",
+    "kept",
+    "flaky",
+    "cancelled",
+    "alert",
+    "limited",
+    "shipped",
+)
+_WITHOUT_TABLE = (*_ALWAYS, "started", "receipt", "strayed", "rebuilt", "outdated", "cleaned", "waiting", "pushed_to")
 
 
 class Progress:

@@ -3,12 +3,15 @@
 import os
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import datetime
 from typing import Literal
 
 import click
 
 from towpath.cli.arguments import TICKET
+from towpath.cli.convergence import print_verdict
 from towpath.cli.output import json_option, print_json, remark, say, spending
 from towpath.cli.progress import Progress
 from towpath.cli.status import print_questions, print_rows
@@ -25,9 +28,12 @@ from towpath.operations.project import Project
 @click.option("--watch", is_flag=True, help="Stay up for new tickets and decisions.")
 @click.option("--detach", is_flag=True, help="Run in the background.")
 @click.option("--until", metavar="TIME", help="Stop the agents then: 07:00, 8h or 2027-01-31T07:00.")
+@click.option("--open", "browse", is_flag=True, help="Show the run in the Cockpit, in your browser.")
 @click.option("--dry-run", is_flag=True, help="Show the order, the permissions and the pushes; change nothing.")
 @json_option
-def run(slots: int | None, watch: bool, detach: bool, until: str | None, dry_run: bool, as_json: bool) -> None:
+def run(
+    slots: int | None, watch: bool, detach: bool, until: str | None, browse: bool, dry_run: bool, as_json: bool
+) -> None:
     """Work until nothing can advance without a person.
 
     Exits 0 if no ticket is left open, else 1. Ctrl-C stops the agents and keeps their work. If the terminal
@@ -35,6 +41,8 @@ def run(slots: int | None, watch: bool, detach: bool, until: str | None, dry_run
     """
     project = Project()
     end = None if until is None else deadline.moment_of(until, datetime.now())
+    if browse and detach:
+        raise click.UsageError("A detached run cannot show you a link. Start `towpath serve --open` beside it.")
     if dry_run:
         _print_outlook(outlook.outlook(project, operation.runnable_settings(project, slots)), as_json)
     elif detach:
@@ -46,8 +54,9 @@ def run(slots: int | None, watch: bool, detach: bool, until: str | None, dry_run
             say(f"The engine runs in the background (pid {started.pid}) and writes to {started.log}")
             say("Watch it:  towpath status\nStop it:   towpath stop")
     else:
-        summary = attend(project, Started(watch=watch, until=end), slots)
-        print_json(summary) if as_json else print_summary(summary)
+        with cockpit(project) if browse else nullcontext():
+            summary = attend(project, Started(watch=watch, until=end), slots)
+            print_json(summary) if as_json else print_summary(summary)
         sys.exit(0 if summary.ok else 1)
 
 
@@ -76,6 +85,23 @@ def brief(names: tuple[str, ...], everything: bool, as_json: bool) -> None:
         print_questions([row for row in rows if row.state == "needs_person"])
         say(f"{len(briefed)} of {count(len(rows), 'ticket')} ready to run.", bold=True)
     sys.exit(len(briefed) < len(rows))
+
+
+@contextmanager
+def cockpit(project: Project) -> Iterator[None]:
+    """On a terminal the page stays up after the run, since that is when a person reads it."""
+    from towpath.api import server
+
+    with server.in_background(project.repo.here, browse=True) as link:
+        remark(f"The Cockpit: {link}")
+        yield
+        if sys.stdin.isatty() and sys.stderr.isatty():
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
+            signal.signal(signal.SIGHUP, signal.default_int_handler)
+            remark("The run has ended. The Cockpit stays up until you press Enter.")
+            with suppress(KeyboardInterrupt):
+                sys.stdin.readline()
 
 
 def attend(project: Project, started: Started, slots: int | None = None) -> operation.Summary:
@@ -112,6 +138,9 @@ def print_summary(summary: operation.Summary) -> None:
     print_rows("Still open", rest[:20], len(rest))
     for line in (*summary.alerts, *summary.warnings):
         say(line, "yellow")
+    if summary.convergence.holdings:
+        print_verdict(summary.convergence)
+        say()
     usage = summary.usage
     spent = f" {spending(usage.input_tokens, usage.output_tokens, usage.cost_usd)}." if usage.output_tokens else ""
     if summary.landed or summary.open:

@@ -41,6 +41,10 @@ def _blockers(after: tuple[str, ...]) -> tuple[str, ...]:
 @click.option(
     "--from", "paths", type=click.Path(path_type=Path), multiple=True, help="A Markdown file, or a folder of them."
 )
+@click.option(
+    "--issue", "issues", type=click.IntRange(min=1), metavar="N", multiple=True, help="An issue of the forge."
+)
+@click.option("--label", "labels", type=TEXT, multiple=True, help="Every open issue that a maintainer gave this label.")
 @json_option
 def add(
     title: str | None,
@@ -50,17 +54,23 @@ def add(
     after: tuple[str, ...],
     priority: str | None,
     paths: tuple[Path, ...],
+    issues: tuple[int, ...],
+    labels: tuple[str, ...],
     as_json: bool,
 ) -> None:
-    """Queue a ticket, or a folder of them, and print the ids."""
-    if paths and (title or ticket_id or body or writes or after or priority):
-        raise click.UsageError("With --from, the title and the other fields come from the files.")
-    if not paths and title is None:
-        raise click.UsageError("Give a title, or --from with a Markdown file or folder.")
+    """Queue a ticket, a folder of them or the forge's issues, and print the ids."""
+    if [title is not None, bool(paths), bool(issues or labels)].count(True) != 1:
+        raise click.UsageError("Give one of: a title, --from with a Markdown file or folder, or --issue and --label.")
+    if title is None and (ticket_id or body or writes or after or priority):
+        raise click.UsageError("These options go with a title. Files and issues bring their own fields.")
     if ticket_id == "":
         raise click.UsageError("The id is empty. Leave --id out to have one made from the title.")
     if paths:
         result = tickets.add_from(Project(), list(paths))
+    elif title is None:
+        from towpath.operations import issues as issue_reader
+
+        result = issue_reader.add(Project(), issues, labels)
     else:
         request = Request(
             title or "", ticket_id or "", _body_of(body) or "", writes, _blockers(after), priority_of(priority or "0")
@@ -74,7 +84,7 @@ def add(
             }
         )
         return
-    say("\n".join(result.ids))
+    say("\n".join(result.ids)) if result.ids else remark("No open issue has that label from a maintainer.")
     if result.edited or result.unchanged:
         remark(f"{len(result.added)} added, {len(result.edited)} updated, {len(result.unchanged)} already there.")
 

@@ -58,7 +58,7 @@ class Test(unittest.TestCase):
 
 def tell(text: str) -> None:
     print(text, flush=True)
-    time.sleep(0.4)  # long enough to be read in the live table
+    time.sleep(float(sys.argv[1]))  # long enough to be read in the live table
 
 
 def build(ticket: str, prompt: str) -> dict[str, object]:

@@ -24,14 +24,14 @@ The agents are scripts. One will crash halfway through, and one will write a bug
 
 
 @contextmanager
-def prepared(*, keep: bool) -> Iterator[Project]:
+def prepared(*, keep: bool, slowly: bool) -> Iterator[Project]:
     folder = Path(tempfile.mkdtemp(prefix="towpath-demo-")).resolve()
     root = folder / "words"
     os.environ.update(
         STAND_IN, GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1", TOWPATH_STATE_DIR=str(folder / "state")
     )
     try:
-        _copy_project(root)
+        _copy_project(root, pace=1.5 if slowly else 0.4)
         git = Git(root)
         git.run("init", "-q", "-b", "main")
         git.run("add", "-A")
@@ -44,14 +44,14 @@ def prepared(*, keep: bool) -> Iterator[Project]:
             worktrees.delete_folder(folder)
 
 
-def _copy_project(root: Path) -> None:
+def _copy_project(root: Path, pace: float) -> None:
     """The files end in .txt so that no tool takes them for Towpath's own code."""
     for source in (_HERE / "project").rglob("*.txt"):
         target = root / source.relative_to(_HERE / "project").with_suffix("")
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, target)
     (root / ".gitignore").write_text("__pycache__/\n")
-    script = [sys.executable, "-P", str(_HERE / "agent.py")]
+    script = [sys.executable, "-P", str(_HERE / "agent.py"), str(pace)]
     settings = {
         "slots": 3,
         "check": [sys.executable, "-B", "-m", "unittest", "discover", "-s", "tests"],

@@ -23,7 +23,7 @@ def perform(context: Context, job: Attempt) -> Result:
 def _spec(context: Context, job: Attempt) -> Spec:
     repo, settings, ticket = context.repo, context.settings, context.ticket(job.ticket)
     work = ticket.work
-    pinned = job.base or (work.base if work else base.tip(repo, settings, fresh=True))
+    pinned = job.base or (work.base if work else job.onto or base.tip(repo, settings, fresh=True))
     spec = Spec(
         version=SPEC_VERSION,
         key=job.key,
@@ -47,7 +47,7 @@ def _spec(context: Context, job: Attempt) -> Spec:
     if job.role == "check":
         return replace(spec, command=checks.command_for(settings, quick=job.quick))
     if job.role == "update":
-        return replace(spec, update_to=base.tip(repo, settings, fresh=True))
+        return replace(spec, update_to=job.onto or base.tip(repo, settings, fresh=True))
     stage = settings.stage[job.stage]
     if job.role == "probe":
         script = judges.script_of(stage.probe)

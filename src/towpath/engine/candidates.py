@@ -10,7 +10,7 @@ from towpath.model.job import BuildCandidate, Candidate
 from towpath.model.problem import Problem
 from towpath.model.text import storable
 from towpath.model.ticket import Ticket, Work
-from towpath.rules import judges
+from towpath.rules import judges, pull_text
 from towpath.rules.messages import commit_message, landing_message
 
 _COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
@@ -46,16 +46,18 @@ def build(context: Context, job: BuildCandidate) -> Candidate:
 
     hooks = repo.hooks_folder()
     sign = git.maybe("config", "--bool", "commit.gpgsign") == "true"
-    side = []
-    if settings.merge.history == "merge":
+    side, message = [], landing_message(ticket)
+    if settings.land == "pull-request":
+        # What a person pushed stays in the branch's history, where the trailer already is.
+        side = [ticket.pull.head] if ticket.pull and ticket.pull.has_foreign_commits else []
+        message = pull_text.message(ticket, with_trailer=not side)
+    elif settings.merge.history == "merge":
         fork = git.out("merge-base", work.base, job.parent)
-        message = commit_message(ticket.title, ticket.summary or ticket.body)
+        own_message = commit_message(ticket.title, ticket.summary or ticket.body)
         tree, parent = (work.tree, fork) if fork == work.base else (merged.tree, job.parent)
-        side = [commits.commit_tree(git, tree, [parent], message, sign=sign)]
+        side = [commits.commit_tree(git, tree, [parent], own_message, sign=sign)]
     is_hooked = any(os.access(hooks / name, os.X_OK) for name in _COMMIT_HOOKS)
-    commit = commits.commit_tree(
-        git, merged.tree, [job.parent, *side], landing_message(ticket), sign=sign and not is_hooked
-    )
+    commit = commits.commit_tree(git, merged.tree, [job.parent, *side], message, sign=sign and not is_hooked)
     tree = merged.tree
     if is_hooked or merged.regenerate:
         hooked = _run_hooks(context, job, ticket, commit, (str(hooks), "".join(side)), merged.regenerate)
@@ -78,7 +80,7 @@ def build(context: Context, job: BuildCandidate) -> Candidate:
         if merged.regenerate and _is_same_but_for(context, work, measured, merged.regenerate)
         else measured.patch
     )
-    return Candidate("built", commit, tree, patch, judges=touched, burned=burned)
+    return Candidate("built", commit, tree, patch, measured.base_tree, judges=touched, burned=burned)
 
 
 def _is_same_but_for(context: Context, work: Work, merged: Work, locks: tuple[str, ...]) -> bool:

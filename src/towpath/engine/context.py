@@ -1,7 +1,9 @@
 """What a handler is given."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
+from towpath.forges.forge import Forge
 from towpath.git.repo import Repo
 from towpath.model.settings import Settings
 from towpath.model.ticket import Ticket
@@ -16,6 +18,7 @@ class Context(NamedTuple):
     settings: Settings
     world: World
     executor: Executor
+    forge: Callable[[], Forge]
 
     def ticket(self, ticket_id: str) -> Ticket:
         ticket = self.world.find(ticket_id)

@@ -2,9 +2,10 @@
 
 import traceback
 
-from towpath.engine import attempts, candidates, clean_up, notifier
+from towpath.engine import attempts, candidates, clean_up, notifier, pull_requests, tracker
 from towpath.engine.context import Context
 from towpath.engine.survey import survey
+from towpath.forges.forge import ForgeDown
 from towpath.gate import publishing
 from towpath.git import base
 from towpath.model.job import (
@@ -12,13 +13,18 @@ from towpath.model.job import (
     Broke,
     BuildCandidate,
     CleanUp,
+    Follow,
     Job,
     JobResult,
     Land,
     Landing,
+    MergePull,
     Notify,
     Publish,
+    Ship,
     Survey,
+    Track,
+    Unreachable,
 )
 from towpath.model.problem import Problem
 from towpath.model.text import listed, one_line
@@ -43,6 +49,16 @@ def perform(context: Context, job: Job) -> JobResult:
                 return survey(context.repo, context.settings, context.world)
             case CleanUp():
                 return clean_up.perform(context, job)
+            case Ship():
+                return pull_requests.ship(context, job)
+            case Follow():
+                return pull_requests.follow(context, job)
+            case MergePull():
+                return pull_requests.merge(context, job)
+            case Track():
+                return tracker.track(context, job)
+    except ForgeDown as error:
+        return Unreachable(one_line(error.cause, 1000), error.retry_at)
     except (Problem, OSError) as error:
         return Broke(one_line(str(error), 1000))
     except Exception as error:

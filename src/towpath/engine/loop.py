@@ -12,6 +12,7 @@ from typing import Protocol
 
 from towpath.engine import handlers, presence
 from towpath.engine.context import Context
+from towpath.forges.forge import Forge
 from towpath.gate import outgoing
 from towpath.git.repo import Repo
 from towpath.model.event import Ended, Event, Finished, Slept, Started, Tick
@@ -48,6 +49,7 @@ class Engine:
         self._performing: dict[str, Job] = {}
         self._bell: Bell | None = None
         self._complaint = ""
+        self._forge: tuple[object, Forge] | None = None
         self._since = time.time()
         self._clock_gap = time.time() - time.monotonic()
 
@@ -99,7 +101,7 @@ class Engine:
         return self._store.change(lambda world: decide(world, self._settings, [*events, tick], time.time()))
 
     def _perform(self, world: World) -> None:
-        context = Context(self._repo, self._settings, world, self._executor)
+        context = Context(self._repo, self._settings, world, self._executor, self._connect)
         for key, job in world.jobs.items():
             earlier = self._performing.get(key)
             if job.stop and not (earlier and earlier.stop) and isinstance(job, Attempt | BuildCandidate):
@@ -110,6 +112,15 @@ class Engine:
             if key not in world.jobs and isinstance(job, Attempt) and job.role == "probe":
                 self._executor.forget(key)
         self._performing = world.jobs
+
+    def _connect(self) -> Forge:
+        """One client for the whole run, since it remembers what the forge last said."""
+        from towpath.forges.connect import connect
+
+        settings = self._settings
+        if self._forge is None or self._forge[0] != settings.forge:
+            self._forge = settings.forge, connect(self._repo, settings)
+        return self._forge[1]
 
     def _see_through(self, context: Context, job: Job) -> None:
         self.post(Finished(job.key, handlers.perform(context, job)))

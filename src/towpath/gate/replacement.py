@@ -11,7 +11,7 @@ from towpath.gate.history import Commit
 from towpath.gate.inspection import Inspection, Offence
 from towpath.git import commits, diffs, snapshots
 from towpath.git.runner import Git
-from towpath.git.staging import _crowd
+from towpath.git.staging import crowd_of
 from towpath.model.job import Objection
 from towpath.model.settings import Settings
 from towpath.rules import globs
@@ -30,7 +30,7 @@ def fit_to_leave(
         outgoing |= {commit.id: commit for commit in history.walk(git, checkpoint, [base])}
     added = _new_files(outgoing, base or head)
     too_many = inspection.too_many(added)
-    crowd = set(_crowd(added, settings.limits.new_files)) if too_many else set()
+    crowd = set(crowd_of(added, settings.limits.new_files)) if too_many else set()
     barred = crowd | {e.path for commit in outgoing.values() for e in commit.edits if globs.covers(withheld, e.path)}
     tainted = _tainted(outgoing, offences, barred)
     if not tainted:

@@ -73,7 +73,7 @@ class Repo:
         """Git races with itself over worktree entries, fetches and moves of the base; these take turns."""
         self.state.mkdir(exist_ok=True)
         with locks.holding(self.state / f"{name}.lock") as descriptor:
-            yield Git(self.root, lock=descriptor)
+            yield self.git.holding(descriptor)
 
     def hooks_folder(self) -> Path:
         done = self.git.run("rev-parse", "--path-format=absolute", "--git-path", "hooks", hooks=True)

@@ -75,6 +75,9 @@ class Git:
     def at(self, folder: Path) -> "Git":
         return Git(folder, self._env, self._lock)
 
+    def holding(self, lock: int) -> "Git":
+        return Git(self.folder, self._env, lock)
+
     def using(self, **env: str) -> "Git":
         return Git(self.folder, {**self._env, **env}, self._lock)
 

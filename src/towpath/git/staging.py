@@ -51,7 +51,7 @@ def _too_much(git: Git, new: list[str], modified: list[str], limits: Limits | No
     if limits is None:
         return set(nested), ""
     large = [path for path in (*new, *modified) if _size(git, path) > limits.file_size]
-    crowd = _crowd([path for path in new if path not in large], limits.new_files)
+    crowd = crowd_of([path for path in new if path not in large], limits.new_files)
     reasons = [
         *([f"a git repository of its own ({listed(nested)})"] if nested else []),
         *([f"{listed(large)} (over {limits.file_size / 1e6:g} MB)"] if large else []),
@@ -78,7 +78,7 @@ def _size(git: Git, path: str) -> int:
         return 0
 
 
-def _crowd(paths: list[str], most: int) -> list[str]:
+def crowd_of(paths: list[str], most: int) -> list[str]:
     """The files of the fullest folders, so that the few written by hand elsewhere are still saved."""
     if len(paths) <= most:
         return []

@@ -3,7 +3,10 @@
 from typing import Literal
 
 from towpath.model.attempt import Result, Role
+from towpath.model.forge import MergeAnswer, Pull
+from towpath.model.pull_request import Trial
 from towpath.model.record import Record
+from towpath.model.ticket import Request, Work
 from towpath.model.usage import Allowance
 
 
@@ -21,6 +24,7 @@ class Attempt(_Job, frozen=True, kw_only=True, tag="attempt"):
     agent: str = ""
     commit: str = ""
     base: str = ""
+    onto: str = ""  # what a stacked ticket builds on, in place of the base
     check: str = ""  # the key under which a check's result is kept
     quick: bool = False
     allowance: Allowance = Allowance()
@@ -57,7 +61,33 @@ class Notify(_Job, frozen=True, kw_only=True, tag="notify"):
     about: str = ""
 
 
-Job = Attempt | BuildCandidate | Land | Survey | CleanUp | Publish | Notify
+class Ship(_Job, frozen=True, kw_only=True, tag="ship"):
+    """Push a candidate, and see that one pull request asks to merge it into `branch`."""
+
+    commit: str
+    parent: str
+    branch: str
+    patch: str
+
+
+class Follow(_Job, frozen=True, kw_only=True, tag="follow"):
+    """Look at a ticket's pull request once."""
+
+
+class MergePull(_Job, frozen=True, kw_only=True, tag="merge_pull"):
+    """With `parent`, only while the base is still that commit."""
+
+    head: str
+    parent: str
+
+
+class Track(_Job, frozen=True, kw_only=True, tag="track"):
+    """Bring issues and closed tickets' branches into step; with `read`, also ask what has changed there."""
+
+    read: bool
+
+
+Job = Attempt | BuildCandidate | Land | Survey | CleanUp | Publish | Notify | Ship | Follow | MergePull | Track
 
 
 class Objection(Record, frozen=True):
@@ -80,6 +110,7 @@ class Candidate(Record, frozen=True, tag="candidate"):
     commit: str = ""
     tree: str = ""
     patch: str = ""
+    parent_tree: str = ""
     conflicts: tuple[str, ...] = ()
     rivals: tuple[str, ...] = ()
     judges: tuple[str, ...] = ()
@@ -122,10 +153,49 @@ class Notified(Record, frozen=True, tag="notified"):
     detail: str = ""
 
 
+class Shipped(Record, frozen=True, tag="shipped"):
+    outcome: Literal["shipped", "moved", "taken"]
+    number: int = 0
+    url: str = ""
+
+
+class Followed(Record, frozen=True, tag="followed"):
+    """`head` is the branch's tip by git. If that is new, `work` has taken it in, or is None for a conflict."""
+
+    pull: Pull
+    head: str
+    landed_as: str = ""
+    work: Work | None = None
+    trial: Trial | None = None  # None where the pull request conflicts
+    is_behind: bool = False
+    log: str = ""
+
+
+class MergeTried(Record, frozen=True, tag="merge_tried"):
+    answer: MergeAnswer
+
+
+class Tracked(Record, frozen=True, tag="tracked"):
+    told: dict[str, str] = {}
+    settled: tuple[str, ...] = ()
+    closed: tuple[str, ...] = ()  # open tickets whose issues someone closed
+    requests: tuple[Request, ...] = ()
+    complaints: tuple[str, ...] = ()
+    detail: str = ""
+
+
+class Unreachable(Record, frozen=True, tag="unreachable"):
+    """The forge is down, or asks us to slow down."""
+
+    detail: str
+    retry_at: float | None = None
+
+
 class Broke(Record, frozen=True, tag="broke"):
     """The handler itself failed."""
 
     detail: str
 
 
-JobResult = Result | Candidate | Landing | Surveyed | Cleaned | Published | Notified | Broke
+ForgeResult = Shipped | Followed | MergeTried | Tracked | Unreachable
+JobResult = Result | Candidate | Landing | Surveyed | Cleaned | Published | Notified | ForgeResult | Broke

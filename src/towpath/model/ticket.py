@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from towpath.model.pull_request import IssueLink, PullRequest
 from towpath.model.record import Record
 from towpath.model.usage import Usage
 
@@ -23,6 +24,7 @@ AskKind = Literal[
     "left_base",
     "takeover",
     "taken",
+    "merge",
 ]
 
 
@@ -36,6 +38,7 @@ class Request(Record, frozen=True):
     after: tuple[str, ...] = ()
     priority: int = 0
     source: str = ""
+    issue: IssueLink | None = None
 
 
 class Work(Record, frozen=True):
@@ -162,6 +165,10 @@ class Ticket(Record, frozen=True):
     vendors: tuple[str, ...] = ()  # of every agent that may have written some of it
     usage: Usage = Usage()
     budgeted: Usage = Usage()  # since a person last granted its budget
+
+    pull: PullRequest | None = None
+    stack: tuple[str, ...] = ()  # the tickets whose pull requests it is built on, bottom first
+    issue: IssueLink | None = None
 
     epoch: int = 0  # how often it has been adopted
     pushed: str = ""  # the ref on the remote that holds its checkpoint

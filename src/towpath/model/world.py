@@ -45,6 +45,17 @@ class Pushes(Record, frozen=True):
     error: str = ""
 
 
+class Tracking(Record, frozen=True):
+    """When the forge's issues are next brought into step."""
+
+    due: bool = False
+    has_issues: bool = False
+    read_at: float = 0.0
+    read_tip: str = ""
+    failures: int = 0
+    not_before: float = 0.0
+
+
 class Run(Record, frozen=True):
     """What holds for one run of the engine; the next starts afresh."""
 
@@ -62,6 +73,10 @@ class Run(Record, frozen=True):
     free_disk: int | None = None
     spent: Usage = Usage()
     told: tuple[str, ...] = ()  # causes that many tickets share, of which a person has heard
+    forge_failures: int = 0
+    forge_down_since: float = 0.0
+    forge_not_before: float = 0.0
+    tracking: Tracking = Tracking()
 
 
 class Shared(Record, frozen=True):

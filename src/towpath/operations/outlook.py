@@ -48,6 +48,8 @@ def outlook(project: Project, settings: Settings) -> Outlook:
 
 def check_line(settings: Settings) -> str:
     command = checks.command_for(settings, quick=False)
+    if command is None and settings.land == "pull-request":
+        return "No check is set, so the forge's CI is the only test."
     if command is None:
         return "No check is set, so work lands untested. Set `check` in towpath.toml."
     return f"Only a commit that passes `{command if isinstance(command, str) else ' '.join(command)}` lands."
@@ -65,6 +67,9 @@ def pushes(project: Project, settings: Settings) -> list[str]:
     lines = [f"Tickets land on your local {base}, which is not pushed."]
     if settings.land != "local":
         lines = [f"Tickets land by a push to {base} on {remote}. Your local {base} is not moved."]
+    if settings.land == "pull-request":
+        who = "by Towpath once it is green" if settings.forge.merge == "auto" else "by you"
+        lines = [f"Each ticket is pushed to {remote} as towpath/ID, with a pull request into {base}, merged {who}."]
     if not remote:
         return [*lines, "There is no remote, so checkpoints stay on this disk."]
     if not settings.checkpoint.push:

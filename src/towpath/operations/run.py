@@ -14,21 +14,21 @@ from towpath.engine import notifier, presence
 from towpath.engine.loop import Engine, Watcher
 from towpath.git import base
 from towpath.model.event import Started, Steer
+from towpath.model.holding import Convergence
 from towpath.model.job import Notify
 from towpath.model.problem import Problem
 from towpath.model.record import Record, replace
 from towpath.model.settings import Settings
 from towpath.model.text import listed
 from towpath.model.usage import Usage
-from towpath.operations import settings_file, status
+from towpath.operations import convergence, settings_file, status
 from towpath.operations.project import Project
 from towpath.prompts import compose
+from towpath.rules.health import OLDEST_GIT
 from towpath.store.store import Store
 from towpath.system import locks
 from towpath.system.files import read_end
 from towpath.workers.folder import AttemptFolder
-
-_OLDEST_GIT = (2, 39)
 
 
 class Summary(Record, frozen=True, omit_defaults=False):
@@ -38,6 +38,7 @@ class Summary(Record, frozen=True, omit_defaults=False):
     open: list[status.Row]
     warnings: list[str]
     alerts: list[str]
+    convergence: Convergence
     usage: status.Spent
 
 
@@ -76,8 +77,13 @@ def runnable_settings(project: Project, slots: int | None = None) -> Settings:
 
 def _check_git(project: Project, settings: Settings) -> None:
     spelled = project.repo.git.out("version").split()[2]
-    if tuple(int(number) for number in spelled.split(".")[:2]) < _OLDEST_GIT:
+    if tuple(int(number) for number in spelled.split(".")[:2]) < OLDEST_GIT:
         raise Problem(f"git is version {spelled}, and Towpath needs 2.39 or newer.", "Upgrade git.")
+    if settings.land == "pull-request" or settings.forge.label:
+        from towpath.forges.connect import connect, git_environment
+
+        connect(project.repo, settings)  # raises now if there is no token
+        project.repo.git = project.repo.git.using(**git_environment(project.repo, settings))
     base.tip(project.repo, settings, fresh=project.repo.git.resolve(settings.base_ref) is None)
 
 
@@ -120,16 +126,20 @@ class Run:
     def to_the_end(self, started: Started) -> Summary:
         began, first_note = time.time(), self._store.last_note()
         world = self._engine.run(started)
-        notes = [note for _, note in self._store.history(after=first_note, kinds=["landed", "kept", "ended"])]
+        notes = [
+            note for _, note in self._store.history(after=first_note, kinds=["landed", "kept", "cleaned", "ended"])
+        ]
         state = status.describe(world, self.settings, None, lambda _: False, world.shared.run.free_disk)
         landed = {note.ticket for note in notes if note.kind == "landed"}
+        worked_on = [row.id for row in state.tickets if row.id in landed or (row.id in world.tickets and row.commit)]
         summary = Summary(
             ok=not world.tickets and not state.alerts,
             seconds=time.time() - began,
             landed=[row for row in state.tickets if row.state == "landed" and row.id in landed],
             open=[row for row in state.tickets if row.id in world.tickets],
-            warnings=[note.text for note in notes if note.kind == "kept"],
+            warnings=[note.text for note in notes if note.kind in ("kept", "cleaned")],
             alerts=state.alerts,
+            convergence=convergence.of_tickets(self._project, worked_on),
             usage=status.Spent.of(sum((note.usage for note in notes if note.usage), Usage())),
         )
         return summary if started.briefs is not None else self._announce(summary)

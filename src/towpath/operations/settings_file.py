@@ -56,6 +56,7 @@ def completed(repo: Repo, settings: Settings, source: str) -> Settings:
 
 
 def parse(text: str, source: str) -> Settings:
+    text = text.replace("\u00a0", " ")  # pasted from a web page
     try:
         return msgspec.convert(_read(tomllib.loads(text), Settings, ""), Settings)
     except tomllib.TOMLDecodeError as error:

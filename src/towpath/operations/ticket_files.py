@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from towpath.model.problem import Problem, did_you_mean
-from towpath.model.text import storable
+from towpath.model.text import plain, storable
 from towpath.model.ticket import Request
 from towpath.rules import tickets
 from towpath.system.files import read_text
@@ -45,7 +45,7 @@ def _natural_order(path: Path) -> list[str]:
 
 def _request(path: Path) -> Request:
     source = storable(str(path))
-    text = read_text(path)
+    text = plain(read_text(path))
     if not text.strip():
         raise Problem(f"{source} is empty.", "Write the ticket in it, or remove it.")
     front = _FRONT_MATTER.match(text)
@@ -83,7 +83,7 @@ def _fields(text: str, source: str) -> dict[str, Any]:
         except yaml.YAMLError as error:
             mark = getattr(error, "problem_mark", None)
             place = f" on line {mark.line + 2}" if mark else ""
-            cause = getattr(error, "problem", None) or "it holds a control character"
+            cause = getattr(error, "problem", None) or "it holds a character that YAML forbids"
             raise Problem(
                 f"{source}: the front matter is not valid YAML{place}: {cause}.", "Quote the value."
             ) from None

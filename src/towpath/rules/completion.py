@@ -47,7 +47,6 @@ def narrowed(done: Done, names: Collection[str]) -> Done:
 
 
 def _conclude(answers: dict[str, Answer], held: Convergence, ticket: str | None = None) -> Done:
-    answers["ci"] = Answer("exempt", "Towpath follows no forge here, so no CI result was read.")
     questions = [Question(name, *answers[name]) for name in NAMES]
     return Done(_verdict(questions), questions, ticket, held.as_of, held.notes)
 

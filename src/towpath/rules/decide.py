@@ -1,38 +1,29 @@
 """The one entry point that changes state."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from towpath.model import event as events
+from towpath.model import job as jobs
 from towpath.model.attempt import Result
-from towpath.model.job import (
-    Attempt,
-    Broke,
-    BuildCandidate,
-    Candidate,
-    Cleaned,
-    CleanUp,
-    Land,
-    Landing,
-    Notified,
-    Notify,
-    Publish,
-    Published,
-    Surveyed,
-)
 from towpath.model.settings import Settings
 from towpath.model.world import Decision, Pushes, Run, World
 from towpath.rules import (
     accounts,
     budgets,
+    candidates,
     checks,
     decisions,
+    following,
     merge_queue,
     notifications,
     ownership,
     publishing,
     reconcile,
+    shipping,
     stages,
     tickets,
+    tracker,
     waits,
 )
 from towpath.rules.dispatch import Dispatch
@@ -41,7 +32,7 @@ from towpath.rules.turn import Turn
 _MOST_CLEAN_UPS = 2
 
 
-def decide(world: World, settings: Settings, happened: Iterable[events.Event], now: float) -> Decision:
+def decide(world: World, settings: Settings, happened: Sequence[events.Event], now: float) -> Decision:
     """Raises Problem for a request that cannot be met, and then nothing has changed."""
     turn = Turn(world, settings, now)
     for event in happened:
@@ -76,6 +67,8 @@ def decide(world: World, settings: Settings, happened: Iterable[events.Event], n
                 decisions.apply(turn, event)
         if isinstance(event, events.Started | events.Add | events.Edit | events.Decide | events.Reconciled):
             publishing.something_changed(turn)
+    if not any(isinstance(event, events.Tick) for event in happened):
+        tracker.notice(turn, turn.touched)
     notifications.send(turn, list(turn.notes))
     return turn.decision()
 
@@ -87,6 +80,9 @@ def _started(turn: Turn, event: events.Started) -> None:
     checks.forget_failures(turn)
     checks.unpark(turn, everyone=True)
     accounts.forgive(turn)
+    for ticket in list(turn.tickets.values()):
+        following.afresh(turn, ticket)
+    tracker.notice(turn, [*turn.tickets, *turn.closed])
 
 
 def _signalled(turn: Turn, event: events.Signal) -> None:
@@ -107,7 +103,7 @@ def _mind_the_time(turn: Turn) -> None:
         return
     turn.steer(stopping="late", paused=False)
     turn.note("steered", "The time given by --until has come. The agents stop, and their work is kept.")
-    for job in turn.running(Attempt):
+    for job in turn.running(jobs.Attempt):
         if job.agent:
             turn.stop(job.key)
 
@@ -127,25 +123,36 @@ def _tick(turn: Turn, event: events.Tick) -> None:
     elif turn.run.briefs is not None:
         Dispatch(turn, checks.Checks(turn), explain=True).brief_only(turn.run.briefs)
     else:
-        slots = checks.Checks(turn)
-        # Scarce check slots first fill the queue's window and then test it, since a batch needs only one check.
-        if len(turn.shared.queue) >= merge_queue.window(turn):
-            merge_queue.advance(turn, slots)
-        Dispatch(turn, slots, explain=event.explain).fill()
-        merge_queue.advance(turn, slots)
-        slots.stop_unwanted()
+        _work(turn, explain=event.explain)
     reconcile.advance(turn)
+    tracker.notice(turn, turn.touched)
+    tracker.advance(turn)
+
+
+def _work(turn: Turn, *, explain: bool) -> None:
+    slots = checks.Checks(turn)
+    is_queueing = turn.settings.land != "pull-request"
+    # Scarce check slots first fill the queue's window and then test it, since a batch needs only one check.
+    if is_queueing and len(turn.shared.queue) >= merge_queue.window(turn):
+        merge_queue.advance(turn, slots)
+    Dispatch(turn, slots, explain=explain).fill()
+    if is_queueing:
+        merge_queue.advance(turn, slots)
+    else:
+        shipping.advance(turn, slots)
+        following.advance(turn, slots)
+    slots.stop_unwanted()
 
 
 def _clean_up(turn: Turn) -> None:
     for name in turn.shared.untidy:
-        if len(turn.running(CleanUp)) >= _MOST_CLEAN_UPS:
+        if len(turn.running(jobs.CleanUp)) >= _MOST_CLEAN_UPS:
             return
         ticket = turn.find(name)
         if ticket and not ticket.job:
             turn.share(untidy=tuple(other for other in turn.shared.untidy if other != name))
             if ticket.closed:
-                turn.put(ticket, job=turn.start(CleanUp(ticket=name)).key)
+                turn.put(ticket, job=turn.start(jobs.CleanUp(ticket=name)).key)
 
 
 def _steer(turn: Turn, event: events.Steer) -> None:
@@ -155,7 +162,7 @@ def _steer(turn: Turn, event: events.Steer) -> None:
         turn.steer(stopping=turn.run.stopping or "drain", paused=False)
     else:
         turn.steer(stopping="now")
-        for job in (*turn.running(Attempt), *turn.running(BuildCandidate)):
+        for job in (*turn.running(jobs.Attempt), *turn.running(jobs.BuildCandidate)):
             turn.stop(job.key)
     words = {
         "pause": "Paused: no agent starts until `towpath resume`.",
@@ -169,24 +176,37 @@ def _steer(turn: Turn, event: events.Steer) -> None:
 def _finished(turn: Turn, event: events.Finished) -> None:
     """The result of a job that is no longer stored is refused."""
     job, result = turn.jobs.pop(event.key, None), event.result
-    if isinstance(job, Attempt) and isinstance(result, Result | Broke):
-        outcome = Result("broken", result.detail) if isinstance(result, Broke) else result
-        {"check": checks.finished, "probe": waits.probed}.get(job.role, stages.finished)(turn, job, outcome)
-    elif isinstance(job, Publish) and isinstance(result, Published | Broke):
-        publishing.published(turn, result)
-    elif isinstance(job, Notify) and isinstance(result, Notified | Broke):
-        notifications.sent(turn, result)
-    elif isinstance(job, BuildCandidate) and isinstance(result, Candidate | Broke):
-        merge_queue.built(turn, job, result)
-    elif isinstance(job, Land) and isinstance(result, Landing | Broke):
-        merge_queue.landed(turn, job, result)
-    elif isinstance(job, CleanUp) and isinstance(result, Cleaned | Broke) and (ticket := turn.find(job.ticket)):
-        removed = isinstance(result, Cleaned) and result.removed
-        ticket = turn.put(ticket, job="", worktree="" if removed else ticket.worktree)
-        if result.detail:
-            turn.note("cleaned" if removed else "kept", result.detail, ticket)
-    elif job and isinstance(result, Surveyed | Broke):
-        reconcile.surveyed(turn, result)
+    if job is None:
+        return
+    _RESULT_RULES[type(job)](turn, job, result)
     has_new_work = isinstance(result, Result) and bool(result.worktree)
-    if has_new_work or isinstance(result, Landing) or (isinstance(result, Surveyed) and result.arrived):
+    if has_new_work or any(note.kind == "landed" for note in turn.notes):
         publishing.something_changed(turn)
+
+
+def _attempt_ended(turn: Turn, job: jobs.Attempt, result: Result | jobs.Broke) -> None:
+    outcome = Result("broken", result.detail) if isinstance(result, jobs.Broke) else result
+    {"check": checks.finished, "probe": waits.probed}.get(job.role, stages.finished)(turn, job, outcome)
+
+
+def _cleaned(turn: Turn, job: jobs.CleanUp, result: jobs.Cleaned | jobs.Broke) -> None:
+    ticket, removed = turn.find(job.ticket), isinstance(result, jobs.Cleaned) and result.removed
+    assert ticket is not None
+    ticket = turn.put(ticket, job="", worktree="" if removed else ticket.worktree)
+    if result.detail:
+        turn.note("cleaned" if removed else "kept", result.detail, ticket)
+
+
+_RESULT_RULES: dict[type, Callable[[Turn, Any, Any], None]] = {
+    jobs.Attempt: _attempt_ended,
+    jobs.BuildCandidate: candidates.built,
+    jobs.Land: merge_queue.landed,
+    jobs.Survey: reconcile.surveyed,
+    jobs.CleanUp: _cleaned,
+    jobs.Publish: publishing.published,
+    jobs.Notify: notifications.sent,
+    jobs.Ship: shipping.shipped,
+    jobs.Follow: following.followed,
+    jobs.MergePull: following.merge_tried,
+    jobs.Track: tracker.tracked,
+}

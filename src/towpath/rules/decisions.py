@@ -1,11 +1,11 @@
 """A person's decisions. The engine never makes one of these in their place."""
 
 from towpath.model.event import Decide
-from towpath.model.job import Land
+from towpath.model.job import Land, MergePull
 from towpath.model.problem import Problem
 from towpath.model.ticket import Answer, Ask, Ticket
 from towpath.model.usage import Usage
-from towpath.rules import accounts, checks, pipeline
+from towpath.rules import accounts, checks, following, pipeline
 from towpath.rules.turn import Turn
 
 APPROVABLE = ("approval", "judges", "size")
@@ -14,6 +14,7 @@ _WAYS_ON = {
     "questions": ("answer",),
     "blocked": ("retry", "answer"),
     "secret": ("reject", "allow"),
+    "merge": ("reject", "cancel"),
     "left_base": ("retry", "cancel"),
     "taken": ("cancel", "adopt"),
 }
@@ -73,7 +74,8 @@ def _retry(turn: Turn, ticket: Ticket, _: str) -> None:
     accounts.forgive(turn)
     checks.unpark(turn, everyone=True)
     turn.steer(survey_due=True)
-    turn.note("retried", "A person asked for another try.", turn.put(pipeline.resume(turn, ticket), tries={}))
+    ticket = following.afresh(turn, pipeline.resume(turn, ticket))
+    turn.note("retried", "A person asked for another try.", turn.put(ticket, tries={}))
 
 
 def _approve(turn: Turn, ticket: Ticket, _: str) -> None:
@@ -124,7 +126,7 @@ def _takeover(turn: Turn, ticket: Ticket, _: str) -> None:
 
 
 def _refuse_while_landing(turn: Turn, ticket: Ticket) -> None:
-    if any(ticket.id in job.tickets for job in turn.running(Land)):
+    if any(ticket.id in job.tickets for job in turn.running(Land)) or isinstance(turn.jobs.get(ticket.job), MergePull):
         raise Problem(f"{ticket.id} is landing at this moment.", "Add a ticket for the change.", kind="refused")
 
 

@@ -10,10 +10,11 @@ from collections import Counter
 from towpath.model.attempt import Role
 from towpath.model.duration import spoken
 from towpath.model.job import Attempt
+from towpath.model.record import replace
 from towpath.model.text import listed
 from towpath.model.ticket import Ticket
 from towpath.model.world import Entry
-from towpath.rules import accounts, budgets, checks, pipeline, stages, waits, write_sets
+from towpath.rules import accounts, budgets, checks, following, pipeline, shipping, stacks, stages, waits, write_sets
 from towpath.rules.turn import Turn
 
 _ROLES: dict[str | None, Role] = {"brief": "brief", "agent": "write", "review": "review", "command": "command"}
@@ -56,6 +57,8 @@ class Dispatch:
     def _advance(self, ticket: Ticket) -> str | None:
         """Move a ticket as far as it goes now. Returns why it stands still, if nothing else has said so."""
         turn = self.turn
+        if self.settings.land == "pull-request" and ticket.work is None and not ticket.holding:
+            ticket = self._stacked(ticket)
         if reason := self._delay(ticket):
             return reason
         name = pipeline.next_stage(ticket, self.settings)
@@ -88,6 +91,8 @@ class Dispatch:
 
     def _begin_stage(self, ticket: Ticket, name: str) -> str | None:
         kind = self.settings.stage[name].kind
+        if kind == "merge" and self.settings.land == "pull-request" and not shipping.is_due(self.turn, ticket):
+            return following.reason(ticket)
         if kind == "merge":
             self.turn.share(queue=(*self.turn.shared.queue, Entry(ticket.id)))
             return None
@@ -140,17 +145,27 @@ class Dispatch:
                 f"It comes after {listed(cancelled)}, which was cancelled. Bring that back with "
                 f"`towpath retry {cancelled[0]}`, or change the order with `towpath edit {ticket.id} --no-after`."
             )
-        if blockers:
+        if blockers := [name for name in blockers if name not in ticket.stack]:
             return f"Waits for {listed(blockers)} to land."
         return "The engine is stopping and begins no new ticket." if turn.run.stopping else None
 
-    def _paths_obstacle(self, ticket: Ticket) -> str | None:
+    def _stacked(self, ticket: Ticket) -> Ticket:
+        """The ticket as it would stand on the pull requests that are in its way. That is stored only if it starts."""
+        ticket = replace(ticket, stack=())
+        holders = write_sets.obstacles(write_sets.wanted(ticket, self.settings), self._claims())
+        names = [*(name for name in ticket.after if name in self.turn.tickets), *(each.ticket.id for each in holders)]
+        return replace(ticket, stack=stacks.foundation(self.turn, names) or ())
+
+    def _claims(self) -> list[write_sets.Claim]:
         if self._held is None:
             self._held = write_sets.held(self.turn.tickets.values(), self.settings)
             if any(other.red_base for other in self.turn.tickets.values()):
                 self._held = [claim for claim in self._held if not claim.ticket.ask]  # this may be the repair
+        return self._held
+
+    def _paths_obstacle(self, ticket: Ticket) -> str | None:
         mine = write_sets.wanted(ticket, self.settings)
-        if holders := write_sets.obstacles(mine, self._held):
+        if holders := write_sets.obstacles(mine, self._claims()):
             stuck = next((claim for claim in holders if claim.ticket.ask), None)
             if not stuck:
                 self._reserve(mine)
@@ -205,9 +220,10 @@ class Dispatch:
     def _start(self, ticket: Ticket, name: str, role: Role, agent: str = "") -> None:
         turn = self.turn
         number = ticket.starts.get(name, 0) + (role != "update")
+        onto = stacks.footing(turn, ticket)[0] if stacks.below(turn, ticket) else ""
         allowance = budgets.allowance(turn, ticket)
         job = turn.start(
-            Attempt(ticket=ticket.id, role=role, stage=name, number=number, agent=agent, allowance=allowance)
+            Attempt(ticket=ticket.id, role=role, stage=name, number=number, agent=agent, allowance=allowance, onto=onto)
         )
         ticket = turn.put(ticket, job=job.key, starts={**ticket.starts, name: number})
         if agent:

@@ -9,13 +9,9 @@ a pass vouches for those ahead of it, and a failure narrows the search.
 
 from towpath.model.job import Broke, BuildCandidate, Candidate, Land, Landing, Survey
 from towpath.model.record import replace
-from towpath.model.text import listed
 from towpath.model.ticket import Ticket
-from towpath.model.world import Entry
-from towpath.rules import checks, pipeline, publishing, stages
+from towpath.rules import candidates, checks, pipeline, publishing
 from towpath.rules.turn import Turn
-
-MOST_REBUILDS = 20
 
 Link = tuple[Ticket, str, Candidate]  # a ticket, its parent and its candidate
 
@@ -49,16 +45,6 @@ def _passed(slots: checks.Checks, candidate: Candidate) -> bool | None:
     return check.state == "passed" if check else None
 
 
-def _needs_person(ticket: Ticket, candidate: Candidate) -> bool:
-    return bool(candidate.judges) and ticket.waivers.get("judges") != ticket.patch
-
-
-def _is_unfit(turn: Turn, ticket: Ticket, candidate: Candidate) -> bool:
-    outdated = candidate.patch != ticket.patch and bool(pipeline.verdicts(ticket, turn.settings))
-    burned = bool(publishing.unreported(ticket, candidate.burned))
-    return candidate.outcome != "built" or outdated or burned or _needs_person(ticket, candidate)
-
-
 def _chain(turn: Turn, slots: checks.Checks) -> list[Link]:
     """Apply the re-parenting rule, and return the entries that stand on each other."""
     chain: list[Link] = []
@@ -68,7 +54,7 @@ def _chain(turn: Turn, slots: checks.Checks) -> list[Link]:
         if candidate is None or entry.parent != parent:
             _build(turn, ticket, parent)
             break
-        if _is_unfit(turn, ticket, candidate):
+        if candidates.is_unfit(turn, ticket, candidate):
             continue
         passed = _passed(slots, candidate)
         if passed is False and parent_is_green:
@@ -123,70 +109,15 @@ def _blame_head(turn: Turn, slots: checks.Checks) -> bool:
     ticket, candidate = turn.tickets[entry.ticket], entry.candidate
     if candidate is None or entry.parent != turn.shared.tip or turn.running(Land):
         return False
-    if _is_unfit(turn, ticket, candidate):
-        _turn_away(turn, ticket, candidate)
-    elif (
-        (check := slots.result(candidate.tree, quick=False))
-        and check.state != "passed"
-        and slots.is_to_blame(ticket, check, turn.shared.tip, turn.shared.tip_tree, quick=False)
-    ):
+    if candidates.is_unfit(turn, ticket, candidate):
+        candidates.turn_away(turn, ticket, candidate, entry.parent)
+    elif candidates.blame(turn, slots, ticket, candidate.tree, turn.shared.tip, turn.shared.tip_tree):
         turn.share(window=max(1, window(turn) // 2))
-        summary = f"Merged with {turn.settings.base}: {check.summary}"
-        pipeline.send_back(turn, turn.put(ticket, stale=True), "merge", summary, check.log)
     left = turn.shared.queue[:1] != (entry,)
     if left:
         turn.reasons.pop(ticket.id, None)
         turn.wake(turn.now)
     return left
-
-
-def _turn_away(turn: Turn, ticket: Ticket, candidate: Candidate) -> None:
-    if candidate.outcome == "conflict":
-        stages.conflicted(turn, ticket, turn.shared.tip, candidate.conflicts, candidate.rivals)
-    elif candidate.outcome == "empty":
-        stages.vanished(turn, ticket)
-    elif candidate.outcome == "hook_failed":
-        pipeline.send_back(turn, ticket, "merge", "The repository's commit hooks refused it.", candidate.log)
-    elif candidate.outcome == "refused":
-        _refused_by_gate(turn, ticket, candidate)
-    elif publishing.unreported(ticket, candidate.burned):
-        publishing.stop_for(turn, ticket, candidate.burned, only_if_new=True)
-    elif _needs_person(ticket, candidate):
-        text = f"It changes what judges the agents' work: {listed(candidate.judges)}. Read the change, then decide."
-        pipeline.ask_person(turn, ticket, "judges", text)
-    else:
-        turn.note("outdated", "The base changed the lines around the patch, so it is reviewed again.", ticket)
-        _spend_rebuild(turn, turn.put(pipeline.leave_queue(turn, ticket), stale=True))
-
-
-def _refused_by_gate(turn: Turn, ticket: Ticket, candidate: Candidate) -> None:
-    places = listed([str(objection) for objection in candidate.objections])
-    if all(objection.kind == "size" for objection in candidate.objections):
-        pipeline.ask_person(turn, ticket, "size", f"It is too large to land unasked: {places}.")
-    else:
-        publishing.stop_for(turn, ticket, tuple(each for each in candidate.objections if each.kind != "size"))
-
-
-def _spend_rebuild(turn: Turn, ticket: Ticket) -> None:
-    rebuilds = ticket.tries.get("rebuild", 0) + 1
-    ticket = turn.put(ticket, tries={**ticket.tries, "rebuild": rebuilds})
-    if rebuilds >= MOST_REBUILDS:
-        text = f"{turn.settings.base} moved {rebuilds} times while this was being tested. Retry when it is quieter."
-        pipeline.ask_person(turn, ticket, "failed", text)
-
-
-def built(turn: Turn, job: BuildCandidate, result: Candidate | Broke) -> None:
-    ticket = turn.tickets.get(job.ticket)
-    queued = any(entry.ticket == job.ticket for entry in turn.shared.queue)
-    if not (ticket and queued and ticket.work and ticket.work.head == job.head) or job.stop:
-        return
-    if isinstance(result, Broke):
-        pipeline.try_again(turn, pipeline.leave_queue(turn, ticket), "merge", result.detail)
-    elif result.outcome == "base_moved":
-        turn.steer(survey_due=True)
-    else:
-        fresh = Entry(ticket.id, job.parent, result)
-        turn.share(queue=tuple(fresh if entry.ticket == ticket.id else entry for entry in turn.shared.queue))
 
 
 def landed(turn: Turn, job: Land, result: Landing | Broke) -> None:
@@ -200,7 +131,7 @@ def landed(turn: Turn, job: Land, result: Landing | Broke) -> None:
         turn.steer(survey_due=True, not_before=turn.now + 0.2)
         for ticket in waiting[:1]:
             turn.note("rebuilt", f"Someone else moved {turn.settings.base}, so the merge is tested again.", ticket)
-            _spend_rebuild(turn, ticket)
+            candidates.spend_rebuild(turn, ticket)
     elif result.outcome == "taken":
         publishing.something_changed(turn)  # the next push says which ticket, and stops it
         for ticket in waiting:

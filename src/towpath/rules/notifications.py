@@ -26,6 +26,6 @@ def send(turn: Turn, notes: list[Note]) -> None:
         turn.start(Notify(about=note.ticket, event="needs_person", title=title, body="\n".join(lines)))
 
 
-def sent(turn: Turn, result: Notified | Broke) -> None:
+def sent(turn: Turn, _: Notify, result: Notified | Broke) -> None:
     if result.detail:
         turn.note("warning", f"A notification was not delivered. {result.detail}")

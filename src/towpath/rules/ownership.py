@@ -23,6 +23,7 @@ def entry_for(ticket: Ticket, me: Owner, *, is_on_remote: bool) -> Listed:
     if ticket.closed == "cancelled" or is_on_remote:
         return Listed(ticket.id, ticket.added_at, me, ticket.epoch, ticket.closed)
     request = Request(ticket.title, ticket.id, ticket.body, ticket.write_set, ticket.after, ticket.priority)
+    request = replace(request, issue=ticket.issue and replace(ticket.issue, told=""))
     return Listed(
         ticket.id, ticket.added_at, me, ticket.epoch, None, request, ticket.order, ticket.answers, ticket.vendors
     )
@@ -79,6 +80,7 @@ def adopt(turn: Turn, event: Adopt) -> None:
             answers=entry.answers,
             added_at=entry.added_at,
             epoch=entry.epoch,
+            issue=request.issue,
             vendors=entry.vendors,
             work=work,
             stale=work is not None,

@@ -37,7 +37,7 @@ def advance(turn: Turn) -> None:
             turn.start(Publish())
 
 
-def published(turn: Turn, result: Published | Broke) -> None:
+def published(turn: Turn, _: Publish, result: Published | Broke) -> None:
     pushes = turn.shared.pushes
     if result.detail:
         failures = pushes.failures + 1

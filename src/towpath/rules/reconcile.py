@@ -24,7 +24,7 @@ def advance(turn: Turn) -> None:
         turn.start(Survey())
 
 
-def surveyed(turn: Turn, result: Surveyed | Broke) -> None:
+def surveyed(turn: Turn, _: Survey, result: Surveyed | Broke) -> None:
     if isinstance(result, Broke):
         failures = turn.run.survey_failures + 1
         turn.steer(survey_due=True, survey_failures=failures, not_before=turn.now + pipeline.backoff(failures))

@@ -14,8 +14,8 @@ _AGENT_TIMEOUT, _WAIT_TIMEOUT, _WAIT_EVERY = 3600.0, 14400.0, 120.0
 def complete(settings: Settings, cores: int) -> Settings:
     """Every stage gets its kind, agent and timeout. Settings with no agent yet are good for all but `run`."""
     _check_order(settings)
-    if settings.land == "push" and not settings.remote:
-        raise Problem('land = "push" needs a remote, and this repository has none.', 'Add one, or set land = "local".')
+    if settings.land != "local" and not settings.remote:
+        raise Problem(f'land = "{settings.land}" needs a remote, and there is none.', 'Add one, or set land = "local".')
     for name, stage in settings.stage.items():
         if name not in settings.stages and name not in DEFAULT_STAGES:
             raise Problem(

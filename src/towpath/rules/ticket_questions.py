@@ -92,6 +92,21 @@ def armed(ticket: Ticket, facts: Facts, settings: Settings) -> Answer:
     return _by_receipts(ticket, facts, ["arm"])
 
 
+def ci(ticket: Ticket, _: Facts, settings: Settings) -> Answer:
+    pull, receipt = ticket.pull, ticket.receipts.get("ci checks")
+    if pull is None and (settings.land != "pull-request" or ticket.closed):
+        return Answer("exempt", "Towpath follows no pull request for it, so no CI result was read.")
+    if pull is None:
+        return Answer("fail", "It has no pull request yet.", _way_on(ticket))
+    if receipt and receipt.commit == pull.head and (ticket.closed or (pull.is_green and pull.patch == ticket.patch)):
+        return Answer("pass", f"{receipt.note} passed on {pull.head[:10]}, when {pull.url} was last looked at.")
+    if pull.blamed == pull.head:
+        return Answer("fail", f"CI failed on {pull.head[:10]} in {pull.url}.", _way_on(ticket))
+    if settings.forge.required_checks == ():
+        return Answer("exempt", "forge.required_checks says that there is no CI.")
+    return Answer("unknown", f"{pull.url} has not been seen green on {pull.head[:10]}.", _way_on(ticket))
+
+
 def integrated(ticket: Ticket, facts: Facts, _: Settings) -> Answer:
     if facts.problem:
         return _unread(facts)
@@ -119,6 +134,7 @@ QUESTIONS: dict[str, Callable[[Ticket, Facts, Settings], Answer]] = {
     "tested": tested,
     "reviewed": reviewed,
     "armed": armed,
+    "ci": ci,
     "integrated": integrated,
     "tracker-agrees": tracker_agrees,
 }

@@ -38,14 +38,14 @@ def add(turn: Turn, requests: tuple[Request, ...]) -> None:
             _add_again(turn, existing, request)
             continue
         order += 1
-        ticket = Ticket(request.id, request.title, order=order, added_at=turn.now)
+        ticket = Ticket(request.id, request.title, order=order, added_at=turn.now, issue=request.issue)
         turn.note("added", request.title, _write(turn, ticket, request))
     refuse_cycles(turn)
 
 
 def _add_again(turn: Turn, ticket: Ticket, request: Request) -> None:
     """A file may be added twice: the same text changes nothing, and new text edits a ticket not yet begun."""
-    same = replace(request, id=ticket.id, source="") == _as_request(ticket)
+    same = replace(request, id=ticket.id, source="", issue=None) == _as_request(ticket)
     if request.source and same:
         turn.note("unchanged", "Already added.", ticket)
     elif request.source and ticket.started_at is None and not ticket.closed:

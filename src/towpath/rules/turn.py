@@ -24,7 +24,7 @@ class Turn:
         self.shared = world.shared
         self.reasons: dict[str, str] = {}
         self._closed_before = world.closed
-        self._touched: dict[str, None] = {}
+        self.touched: dict[str, None] = {}
         self.notes: list[Note] = []
         self._wake_at: float | None = None
         self._busy = False
@@ -53,7 +53,7 @@ class Turn:
         home, other = (self.closed, self.tickets) if ticket.closed else (self.tickets, self.closed)
         home[ticket.id] = ticket
         other.pop(ticket.id, None)
-        self._touched[ticket.id] = None
+        self.touched[ticket.id] = None
         return ticket
 
     def start(self, job: J) -> J:
@@ -88,7 +88,7 @@ class Turn:
         stays_up = self._busy or self.run.paused or self.run.watch
         soon = self._busy and self._wake_at is not None and self._wake_at - self.now < 10
         busy = bool(self.jobs) or {None: stays_up, "drain": soon, "late": soon, "now": False}[self.run.stopping]
-        return Decision(world, tuple(self._touched), tuple(self.notes), self.reasons, self._wake_at, busy)
+        return Decision(world, tuple(self.touched), tuple(self.notes), self.reasons, self._wake_at, busy)
 
 
 def ticket_named(name: str, *groups: dict[str, Ticket]) -> Ticket:

@@ -57,7 +57,7 @@ def held(tickets: Iterable[Ticket], settings: Settings) -> list[Claim]:
 
 def clash(mine: Claim, theirs: Claim) -> str | None:
     """The pattern of theirs that stands in my way."""
-    if mine.ticket.id == theirs.ticket.id:
+    if mine.ticket.id in (theirs.ticket.id, *theirs.ticket.stack) or theirs.ticket.id in mine.ticket.stack:
         return None
     for pattern in theirs.patterns:
         for own in mine.patterns:

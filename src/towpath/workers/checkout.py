@@ -73,7 +73,7 @@ class Checkout:
     def variables(self) -> dict[str, str]:
         assert self.notes is not None
         return {
-            **environment.inherited(),
+            **environment.inherited(self.settings.forge.token_env),
             "PWD": str(self.path),
             "TMPDIR": self.notes.tmp,
             "TOWPATH_PORT": str(self.notes.port),

@@ -19,8 +19,8 @@ _TOKENS = frozenset(
 _REFUSAL = f'#!/bin/sh\necho "${{0##*/}} {guards.FORGE_REFUSAL}" >&2\nexit 126\n'
 
 
-def inherited() -> dict[str, str]:
-    return {name: value for name, value in runner.environment().items() if name not in _TOKENS}
+def inherited(token_env: str) -> dict[str, str]:
+    return {name: value for name, value in runner.environment().items() if name not in _TOKENS and name != token_env}
 
 
 def guard_rails(env: dict[str, str], folder: Path, git_dir: Path, *, hide_forge: bool) -> dict[str, str]:

@@ -104,6 +104,8 @@ class Execution:
         outcome, how = self._outcome(ending)
         if account.trouble and (ending.cut == "stalled" or outcome not in ("stopped", "misconduct")):
             outcome, how = "trouble", f"stopped: {account.trouble.text.rstrip('.')}"
+        elif account.over_budget:
+            outcome, how = "over_budget", "was stopped at its budget"
         elif outcome in ("finished", "failed") and (how or not account.completed):
             cause = f": {account.error.rstrip('.')}" if account.error else ""
             outcome, how = "failed", f"{how or 'did not finish its turn'}{cause}"
@@ -128,6 +130,7 @@ class Execution:
             self._folder.path,
             session,
             commands,
+            None if spec.allowance.usd is None else spec.allowance.usd - (self._spent.cost_usd or 0),
         )
         adapter = self._adapter = _ADAPTERS[spec.agent.kind](call)
         argv, added = adapter.launch()

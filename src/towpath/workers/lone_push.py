@@ -18,6 +18,10 @@ def main(root: str, common_dir: str, key: str) -> str | None:
     repo = Repo(Path(root), Path(common_dir))
     spec = AttemptFolder(repo.state, key).spec()
     assert spec is not None
+    if spec.settings.land == "pull-request":
+        from towpath.forges.connect import git_environment
+
+        repo.git = repo.git.using(**git_environment(repo, spec.settings))
     try:
         commit = repo.git.out("rev-parse", checkpoint_ref(spec.ticket))
         parcel = publishing.Parcel(spec.ticket, commit, spec.added_at, spec.withhold, spec.allow_large)
