@@ -8,13 +8,14 @@ import socket
 import threading
 import webbrowser
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import uvicorn
 
 from towpath.api.app import App
 from towpath.model.problem import Problem
+from towpath.operations import report
 from towpath.operations.project import Project
 
 _EVERY_ADDRESS = ("0.0.0.0", "::")
@@ -50,6 +51,7 @@ def in_background(
         address = f"http://{shown}:{listener.getsockname()[1]}"
         thread = threading.Thread(target=server.run, args=([listener],), name="server", daemon=True)
         thread.start()
+        threading.Thread(target=_warm_up, args=(project.afresh(),), daemon=True).start()
         if browse:  # in a thread, since a browser in the terminal returns only when it is closed
             threading.Thread(target=webbrowser.open, args=(address + app.invite(),), daemon=True).start()
         try:
@@ -58,6 +60,12 @@ def in_background(
             server.should_exit = True
             app.end_streams()
             thread.join()
+
+
+def _warm_up(project: Project) -> None:
+    """The first report reads the whole history, so it is made before anyone asks. Its errors can wait until then."""
+    with suppress(Problem, OSError):
+        report.report(project, most_tickets=1)
 
 
 def _token() -> str:

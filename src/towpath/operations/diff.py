@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from towpath.git import snapshots
 from towpath.git.runner import Git
 from towpath.model.record import Record
 from towpath.model.ticket import Ticket, checkpoint_ref
@@ -62,7 +63,8 @@ def _ends(project: Project, ticket: Ticket) -> tuple[Source, str, str]:
     is_unfinished = ticket.draft or ticket.job.endswith("-write") or not (work and work.patch)
     is_judged = bool(ticket.ask and ticket.patch and not ticket.draft)
     if is_unfinished and not is_judged and (draft := git.resolve(checkpoint_ref(ticket.id))):
-        base = git.maybe("merge-base", draft, work.base if work else project.settings.base_ref)
+        base = snapshots.trailers_of(git, draft).get("Base")
+        base = base or git.maybe("merge-base", draft, work.base if work else project.settings.base_ref)
         if base and not (work and work.patch and git.resolve(f"{draft}^{{tree}}") == work.tree):
             return "draft", base, draft
     return ("work", work.base, work.head) if work and work.patch else ("none", "", "")

@@ -1,15 +1,21 @@
 """The history as it grows, for servers. They sleep on a bell, and nobody polls."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 
-from towpath.model.record import Record
+from towpath.model.record import Record, replace
 from towpath.model.text import plain
+from towpath.operations import monitor
 from towpath.operations.project import Project
+from towpath.rules import notifications
 from towpath.store import listeners
 
 _BATCH = 500
+_MOST_NEWS = 50
+# A caller that waits for a landing must also hear that none can come.
+_NEWS = (*notifications.ATTENTION, "cancelled", "run_ended")
 
 
 class Event(Record, frozen=True, omit_defaults=False):
@@ -20,6 +26,15 @@ class Event(Record, frozen=True, omit_defaults=False):
     stage: str | None
     attempt: str | None
     text: str
+
+
+class Waited(Record, frozen=True, omit_defaults=False):
+    """No events means that the time ran out. Pass `cursor` to the next call."""
+
+    events: list[monitor.Happened]
+    cursor: int
+    timed_out: bool
+    engine_running: bool
 
 
 def cursor_from(project: Project, after: int | None) -> int:
@@ -34,6 +49,23 @@ def since(project: Project, cursor: int) -> list[Event]:
         Event(number, note.at, note.kind, note.ticket or None, note.stage or None, note.job or None, plain(note.text))
         for number, note in project.store.history(after=cursor, limit=_BATCH)
     ]
+
+
+async def wait(project: Project, cursor: int, timeout: float) -> Waited:
+    """Until a ticket lands, stalls, needs a person or is cancelled, or the engine stops."""
+
+    def look() -> Waited:
+        fresh = project.afresh()
+        after = cursor_from(fresh, cursor)
+        found = [replace(each, text=plain(each.text)) for each in monitor.since(fresh.store, after, _NEWS, _MOST_NEWS)]
+        has_ended = bool(found) and found[-1].event == "run_ended" and found[-1].id == fresh.store.last_note()
+        return Waited(found, found[-1].id if found else after, not found, fresh.engine is not None and not has_ended)
+
+    deadline = time.monotonic() + timeout
+    async with listening(project) as sleep:
+        while (waited := await asyncio.to_thread(look)).timed_out and time.monotonic() < deadline:
+            await sleep(deadline - time.monotonic())
+    return waited
 
 
 @asynccontextmanager

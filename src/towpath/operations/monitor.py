@@ -1,7 +1,7 @@
 """Events that deserve attention. A cursor on disk means that none is missed between two calls."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from towpath.model.problem import Problem
 from towpath.model.record import Record
@@ -22,10 +22,10 @@ class Happened(Record, frozen=True, omit_defaults=False):
     commands: list[str]
 
 
-def since(store: Store, cursor: int) -> list[Happened]:
+def since(store: Store, cursor: int, kinds: Sequence[str] = notifications.ATTENTION, limit: int = -1) -> list[Happened]:
     world = store.world()
     found = []
-    for number, note in store.history(after=cursor, kinds=notifications.ATTENTION):
+    for number, note in store.history(after=cursor, kinds=kinds, limit=limit):
         ticket = world.tickets.get(note.ticket)
         commands = decisions.next_commands(ticket) if ticket and note.kind == "needs_person" else []
         found.append(Happened(number, note.at, note.kind, note.ticket or None, note.stage or None, note.text, commands))
@@ -33,7 +33,7 @@ def since(store: Store, cursor: int) -> list[Happened]:
 
 
 def start_of_latest_run(store: Store) -> int:
-    runs = store.history(kinds=["run_started"])
+    runs = store.latest(1, kinds=["run_started"])
     return runs[-1][0] if runs else 0
 
 

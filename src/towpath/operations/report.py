@@ -1,14 +1,22 @@
 """Time, tokens, cost and failures, by ticket, stage and model."""
 
 import heapq
+import threading
 import time
+from weakref import WeakKeyDictionary
 
 from towpath.model.record import Record
+from towpath.model.settings import Settings
 from towpath.operations.project import Project
 from towpath.operations.status import Spent
 from towpath.rules import report as rules
+from towpath.rules import report_update
+from towpath.store.store import Store
 
 _MOST_CONFLICTS = 10
+# A server keeps its store, and so tallies only the notes that are new: the last one's id, and the accounts so far.
+_kept: WeakKeyDictionary[Store, tuple[Settings, int, rules.Accounts]] = WeakKeyDictionary()
+_turn = threading.Lock()
 
 
 class Line(Record, frozen=True, omit_defaults=False):
@@ -39,9 +47,33 @@ class Report(Record, frozen=True, omit_defaults=False):
 
 
 def report(project: Project, within: float | None = None, most_tickets: int | None = None) -> Report:
-    settings = project.settings
-    notes = [note for _, note in project.store.history() if within is None or note.at >= time.time() - within]
-    accounts = rules.tally(notes, settings)
+    store, settings = project.store, project.settings
+    if within is not None:
+        notes = [note for _, note in store.history() if note.at >= time.time() - within]
+        return _report(rules.tally(notes, settings), settings, most_tickets)
+    with _turn:
+        return _report(_up_to_date(store, settings), settings, most_tickets)
+
+
+def _up_to_date(store: Store, settings: Settings) -> rules.Accounts:
+    earlier_settings, seen, accounts = _kept.get(store, (None, 0, rules.Accounts()))
+    if earlier_settings is None or not report_update.tallies_alike(earlier_settings, settings):
+        seen = 0
+    news = store.history(after=seen)
+    if not seen:
+        accounts = rules.tally([note for _, note in news], settings)
+    elif news:
+        names = {note.ticket for _, note in news if note.ticket and note.kind != "added"}
+        context = {number: note for name in names for number, note in store.history(ticket=name) if number <= seen}
+        context.update(store.history(kinds=["run_started", "run_ended"]))
+        context.update(store.history(after=seen - 1, limit=1))
+        earlier = [context[number] for number in sorted(context) if number <= seen]
+        report_update.extend(accounts, earlier, [note for _, note in news], settings)
+    _kept[store] = settings, news[-1][0] if news else seen, accounts
+    return accounts
+
+
+def _report(accounts: rules.Accounts, settings: Settings, most_tickets: int | None) -> Report:
     order = {name: place for place, name in enumerate(settings.stages)}
     tickets = list(accounts.tickets.items())
     if most_tickets is not None:

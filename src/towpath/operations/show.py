@@ -8,6 +8,8 @@ from towpath.operations import status
 from towpath.operations.project import Project
 from towpath.operations.status import Spent
 
+_MOST_CHECKPOINTS = 20
+
 
 class StageReceipt(Record, frozen=True, omit_defaults=False):
     stage: str
@@ -136,6 +138,10 @@ def _findings(ticket: Ticket, notes: list[Note]) -> list[Finding]:
 
 
 def _checkpoints(project: Project, ticket: Ticket) -> list[Checkpoint]:
-    ref = checkpoint_ref(ticket.id)
-    listing = project.repo.git.out("for-each-ref", "--format=%(objectname) %(committerdate:unix)", ref)
-    return [Checkpoint(commit, float(at)) for commit, at in map(str.split, listing.splitlines())]
+    """The newest first. One that was fetched may have no reflog."""
+    git, ref = project.repo.git, checkpoint_ref(ticket.id)
+    if not (newest := git.out("for-each-ref", "--format=%(objectname) %(committerdate:unix)", ref)):
+        return []
+    earlier = git.out("log", "-g", "--no-show-signature", f"-{_MOST_CHECKPOINTS}", "--format=%H %ct", ref, "--")
+    lines = dict.fromkeys((newest, *earlier.splitlines()))
+    return [Checkpoint(commit, float(at)) for commit, at in map(str.split, lines)]

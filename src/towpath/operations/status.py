@@ -12,7 +12,7 @@ from towpath.model.ticket import State, Ticket
 from towpath.model.usage import Usage
 from towpath.model.world import Run, World
 from towpath.operations.project import Project
-from towpath.rules import decisions, pipeline, waits
+from towpath.rules import decisions, foreground, pipeline, waits
 from towpath.rules.decide import decide
 from towpath.system.files import free_bytes
 from towpath.system.folders import state_folder
@@ -140,7 +140,7 @@ class Scene:
             return {}
         world, now = self.world, time.time()
         run = world.shared.run if self.engine.running else Run(surveyed_at=now, survey_due=False)
-        imagined = replace(world, shared=replace(world.shared, run=run))
+        imagined = replace(world, tickets=foreground.bearing_on(wanted, world), shared=replace(world.shared, run=run))
         return decide(imagined, self.settings, [Tick(self._free_disk, explain=True)], now).reasons
 
     def _cancelled_blocker(self, ticket: Ticket) -> str | None:

@@ -63,8 +63,7 @@ class Store:
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
-            with self._turn:
-                yield
+            yield
         except (sqlite3.Error, msgspec.DecodeError) as error:
             raise Problem(
                 f"Cannot use {self._path}: {error}.",
@@ -73,13 +72,13 @@ class Store:
             ) from None
 
     def world(self) -> World:
-        with self._explained(), self._db:
+        with self._explained(), self._turn, self._db:
             self._db.execute("BEGIN")
             return self._read()
 
     def change(self, decide: Callable[[World], Decision]) -> Decision:
         # The file lock also keeps writers from a race that corrupts the log in SQLite before 3.51.3.
-        with self._explained(), locks.holding(self._lock):
+        with self._explained(), locks.holding(self._lock), self._turn:
             with self._db:
                 self._db.execute("BEGIN IMMEDIATE")
                 before = self._read()
@@ -112,11 +111,12 @@ class Store:
             column = "kind" if ticket is None else "+kind"  # the plus leaves SQLite the ticket's index, the narrower
             query, values = f"{query} AND {column} IN ({', '.join('?' * len(kinds))})", [*values, *kinds]
         with self._explained():
-            rows = self._db.execute(f"{query} ORDER BY id {order} LIMIT ?", [*values, limit])
+            with self._turn:
+                rows = self._db.execute(f"{query} ORDER BY id {order} LIMIT ?", [*values, limit]).fetchall()
             return [(number, _decode_note(data)) for number, data in rows]
 
     def last_note(self) -> int:
-        with self._explained():
+        with self._explained(), self._turn:
             return int(self._db.execute("SELECT coalesce(max(id), 0) FROM history").fetchone()[0])
 
     def _read(self) -> World:

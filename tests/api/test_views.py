@@ -1,0 +1,127 @@
+"""The cutting of logs and diffs, the timeline's lanes, and the caches that a server relies on."""
+
+import sqlite3
+
+import msgspec
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from towpath.model.record import replace
+from towpath.model.settings import Settings
+from towpath.model.ticket import Ask, Ticket, Work
+from towpath.model.usage import Usage
+from towpath.model.world import Decision, Note
+from towpath.operations import attempts, diff, report
+from towpath.operations.project import Project
+from towpath.rules import diff_view, timeline
+from towpath.rules.timeline import Stretch
+from towpath.store import migrations
+from towpath.store.store import Store
+
+
+def put(store, *tickets, notes=()):
+    def decide(world):
+        every = {**world.tickets, **world.closed, **{ticket.id: ticket for ticket in tickets}}
+        opened, closed = ({k: t for k, t in every.items() if bool(t.closed) == side} for side in (False, True))
+        world = replace(world, tickets=opened, closed=closed)
+        return Decision(world, tuple(ticket.id for ticket in tickets), tuple(notes), {}, None, False)
+
+    store.change(decide)
+
+
+@pytest.fixture
+def project(yard):
+    put(Store(yard.repo / ".git/towpath"), Ticket("a", "A"), notes=[Note(0, "started", "", "a", job="1-write")])
+    return Project(yard.repo)
+
+
+def test_a_log_read_in_pieces_of_any_size_is_the_whole_log(project):
+    text = "short\n" + "é€😀" * 9 + "\n\nno newline at the end"
+    folder = project.repo.state / "attempts/1-write"
+    folder.mkdir(parents=True)
+    (folder / "log").write_text(text)
+    for limit in (4, 5, 6, 7, 30, 1000):
+        pieces = [attempts.log(project, "a", "1-write", 0, limit)]
+        while pieces[-1].next_offset < pieces[-1].size:
+            pieces.append(attempts.log(project, "a", "1-write", pieces[-1].next_offset, limit))
+        assert "".join(piece.text for piece in pieces) == text
+    assert attempts.log(project, "a", "1-write", None, 21).text == "no newline at the end"
+    assert attempts.log(project, "a", "1-write", None, 40).text == "\nno newline at the end"
+    assert attempts.log(project, "a", "1-write", 10**9, 40).next_offset == len(text.encode())
+
+
+def test_a_diff_names_every_kind_of_change_and_cuts_the_largest_file_first(yard, project, monkeypatch):
+    base = yard.commit({"old name": "1\n2\n3\n4\n", "gone": "x\n", "link": "y\n", "tool": "z\n"})
+    yard.sh(r"""git mv 'old name' ':new*'; echo 5 >>':new*'; rm gone link; ln -s tool link; chmod +x tool
+        printf '\0\1' >image; seq 500 >big; printf 'diff --git a b\n@@\n' >"$(printf 'odd\033\tname')"
+        git add -A; git commit -qm Work""")
+    put(project.store, Ticket("a", "A", work=Work(base, "", yard.git("rev-parse", "HEAD"), "", "patch-id")))
+    monkeypatch.setattr(diff_view, "MOST_LINES", 100)
+    whole = diff.diff(project, "a")
+    files = {file.path: file for file in whole.files}
+    assert (files[":new*"].status, files[":new*"].old_path, files[":new*"].added) == ("renamed", "old name", 1)
+    assert (files["gone"].status, files["gone"].text) == ("deleted", "@@ -1 +0,0 @@\n-x\n")
+    assert "-y\n" in files["link"].text and "+tool\n" in files["link"].text
+    assert (files["tool"].old_mode, files["tool"].mode, files["tool"].text) == ("100644", "100755", "")
+    assert files["image"].binary
+    assert files["odd␛\tname"].text.endswith("+diff --git a b\n+@@\n")
+    assert whole.truncated and [name for name, file in files.items() if file.truncated] == ["big"]
+    assert diff.diff(project, "a", "big").files[0].text.endswith("+500\n")
+    monkeypatch.setattr(diff_view, "MOST_BYTES", 200)
+    [cut] = diff.diff(project, "a", "big").files
+    assert cut.truncated and 150 < len(cut.text) <= 200 and cut.text.endswith("\n")
+
+
+def test_an_idle_slot_says_whether_a_ticket_was_waiting():
+    work = [Stretch("working", 0, 4, "a", attempt="1-write"), Stretch("working", 6, 8, "b", attempt="2-write")]
+    tickets = [
+        Ticket("a", "", closed="landed", closed_at=4),
+        Ticket("b", "", added_at=2, ask=Ask("approval", "", "")),
+        Ticket("stuck", "", ask=Ask("failed", "", "")),
+    ]
+    lanes = timeline.lanes(work, [Note(8, "needs_person", "", "b")], tickets, 2, (0, 10))
+    assert [[(each.state, each.end) for each in lane.stretches] for lane in lanes] == [
+        [("working", 4), ("waiting", 6), ("working", 8), ("idle", 10)],
+        [("idle", 2), ("waiting", 6), ("idle", 10)],
+    ]
+
+
+_KINDS = ["run_started", "run_ended", "started", "ended", "failed", "landed", "retried", "conflict", "flaky"]
+_STEP = st.tuples(st.sampled_from(_KINDS), st.sampled_from("abc"), st.sampled_from([None, 0.5]))
+
+
+@settings(deadline=None, max_examples=30)
+@given(st.lists(st.lists(_STEP, max_size=6), max_size=6))
+def test_a_report_kept_up_to_date_equals_one_read_afresh(tmp_path_factory, batches):
+    def project_of(store):
+        project = Project.__new__(Project)
+        project.store, project.settings = store, Settings()
+        return project
+
+    folder, clock = tmp_path_factory.mktemp("state"), iter(range(100))
+    kept = project_of(Store(folder))
+    for batch in batches:
+        about = {"stage": "build", "job": "1", "agent": "x", "seconds": 1, "paths": ("p",), "slots": 2}
+        notes = [
+            Note(next(clock), kind, "", "" if kind.startswith("run") else name, usage=Usage(1, cost_usd=cost), **about)
+            for kind, name, cost in batch
+        ]
+        put(kept.store, notes=notes)
+        assert report.report(kept) == report.report(project_of(Store(folder)))
+
+
+def test_a_reader_follows_tickets_as_another_process_closes_and_reopens_them(tmp_path):
+    reader, writer = Store(tmp_path), Store(tmp_path)
+    for tickets in ([Ticket("a", "A"), Ticket("b", "B")], [Ticket("a", "A", closed="cancelled")], [Ticket("a", "A2")]):
+        put(writer, *tickets)
+        assert reader.world() == writer.world() == Store(tmp_path).world()
+    assert reader.world().tickets["a"].title == "A2" and not reader.world().closed
+
+
+def test_state_of_the_first_format_keeps_its_tickets(tmp_path):
+    old = sqlite3.connect(tmp_path / "state.db", isolation_level=None)
+    migrations.migrate(old, migrations.STEPS[:1])
+    old.execute("INSERT INTO tickets VALUES ('a', ?)", [msgspec.json.encode(Ticket("a", "A"))])
+    old.close()
+    assert Store(tmp_path).world().tickets == {"a": Ticket("a", "A")}
