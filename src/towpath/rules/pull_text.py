@@ -15,12 +15,13 @@ def title(ticket: Ticket) -> str:
 
 def message(ticket: Ticket, *, with_trailer: bool = True) -> str:
     """Forges act on the words of a commit message too."""
-    lines = "\n".join(inert_line(line) for line in (ticket.summary or ticket.body).splitlines()[:60])
-    return commit_message(title(ticket), lines, ticket_id=ticket.id if with_trailer else "")
+    return commit_message(
+        title(ticket), inert_line(ticket.summary or ticket.body), ticket_id=ticket.id if with_trailer else ""
+    )
 
 
 def body(ticket: Ticket, settings: Settings, base: str) -> str:
-    parts = [f"Ticket `{ticket.id}`" + (f", from {ticket.issue.url}" if ticket.issue else "")]
+    parts = [f"Ticket `{ticket.id}`" + (f", for {ticket.issue.url}" if ticket.issue else "")]
     parts += [f"Stacked on `{base}`: merge that first."] * (base != settings.base)
     for heading, text in (("The ticket", ticket.body), ("What the builder says", ticket.summary)):
         parts += [f"### {heading}\n\n{inert(text[:_MOST_TEXT])}"] if text else []

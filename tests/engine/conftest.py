@@ -1,0 +1,1 @@
+from support.forges import forge, gitea  # noqa: F401

@@ -1,0 +1,94 @@
+import pytest
+from support.simulation import Simulation
+
+from towpath.model.forge import CiCheck, MergeAnswer, Pull
+from towpath.model.job import Follow, Followed, MergePull, MergeTried, Ship, Shipped, Unreachable
+from towpath.model.pull_request import Trial
+from towpath.model.record import replace
+from towpath.model.settings import Forge
+from towpath.rules import ci
+
+HOUR = 3600
+GREEN = (CiCheck("ci", "passed"),)
+
+
+class Forged(Simulation):
+    """`pull` is what the forge says of every pull request, and `answer` what it says to a merge."""
+
+    def __init__(self, **forge):
+        table = {"merge": "auto", "required_checks": ["ci"], **forge}
+        super().__init__(
+            land="pull-request", remote="origin", checkpoint={"push": False}, forge=table, notify={"command": "x"}
+        )
+        self.pull = Pull(1, "url", "open", "", "main", checks=GREEN)
+        self.answer = MergeAnswer("refused", "No permission.")
+        self.down_until = 0
+        self.add("a")
+
+    def _perform(self, job):
+        if isinstance(job, Ship | Follow | MergePull) and self.now < self.down_until:
+            return Unreachable("503")
+        if isinstance(job, Follow):
+            head = self.world.tickets["a"].pull.head
+            return Followed(replace(self.pull, head=head), head, trial=Trial(head, "tree", self.tip, "tree"))
+        return {Ship: Shipped("shipped", 1, "url"), MergePull: MergeTried(self.answer)}.get(
+            type(job)
+        ) or super()._perform(job)
+
+    def count(self, kind):
+        return sum(isinstance(job, kind) for job in self.performed)
+
+
+def test_the_same_refusal_three_times_ends_the_wait_and_nothing_is_landed():
+    sim = Forged()
+    sim.run()
+    assert (sim.count(MergePull), len(sim.notifications()), sim.landed()) == (3, 1, [])
+    assert "No permission" in sim.world.tickets["a"].ask.text
+
+
+def test_a_merge_that_the_forge_accepted_is_not_landed_until_git_shows_it():
+    sim = Forged()
+    sim.answer = MergeAnswer("accepted")
+    sim.run()
+    assert sim.landed() == [] and sim.world.tickets["a"].ask
+
+
+def test_a_required_approval_is_told_once_and_waited_for_quietly():
+    sim = Forged(timeout="12h")
+    sim.pull = replace(sim.pull, needs_approval=True)
+    sim.start()
+    sim.advance(11 * HOUR)
+    assert (len(sim.notifications()), sim.count(MergePull), len(sim.attempts())) == (1, 0, 1)
+    assert sim.decision.busy and sim.world.tickets["a"].ask is None
+
+
+def test_an_outage_is_a_wait_that_spends_no_try():
+    sim = Forged(merge="person")
+    sim.down_until = sim.now + HOUR
+    sim.run()
+    ticket = sim.world.tickets["a"]
+    assert (ticket.ask.kind, ticket.tries.get("merge", 0)) == ("merge", 0)
+    assert sim.count(Ship) < 40
+
+
+def test_ci_that_stays_red_spends_the_merge_stages_tries():
+    sim = Forged()
+    sim.pull = replace(sim.pull, checks=(CiCheck("ci", "failed"),))
+    sim.run()
+    assert (len(sim.attempts()), sim.count(Ship), sim.world.tickets["a"].ask.stage) == (3, 3, "merge")
+
+
+@pytest.mark.parametrize(
+    ("reported", "required", "expected"),
+    [
+        ({}, None, "pending"),
+        ({}, (), "green"),
+        ({"fast": "passed"}, ("slow",), "pending"),
+        ({"ci / 3.11": "passed"}, ("ci / *",), "green"),
+        ({"ci": "passed", "extra": "pending"}, ("ci",), "pending"),
+        ({"ci": "pending", "extra": "failed"}, ("ci",), "red"),
+    ],
+)
+def test_the_colour_of_a_commit(reported, required, expected):
+    pull = Pull(1, "", "open", "", "", checks=tuple(CiCheck(name, state) for name, state in reported.items()))
+    assert ci.colour(pull, Forge(required_checks=required)).state == expected
