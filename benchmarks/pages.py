@@ -60,6 +60,9 @@ def _measure(yard, landed):
     store, queued = _fill(yard, landed), TICKETS - landed
     with serving(yard) as api:
         _queue(api, queued)
+        # The run that follows is young, so the timeline of a long one is measured now.
+        api.get("report", limit=1)
+        long_run = _rounds(api, "timeline", "t0")
     yard.start()
     yard.reached("t0", "t1", "t2", "t3")
     key = store.world().tickets["t0"].job
@@ -73,22 +76,25 @@ def _measure(yard, landed):
     ]
     print(f"\n{landed:,} landed, {queued:,} open, {store.last_note():,} lines of history; in ms, of {ROUNDS} requests")
     with serving(yard) as api:
-        server, began = psutil.Process(api.process.pid), time.perf_counter()
+        began = time.perf_counter()
         for path in ("board", "report?limit=50"):
             api.http.get(path).raise_for_status()
             print(f"From the server's start to the first {path}: {(time.perf_counter() - began) * 1000:.0f}")
-        print(f"{'':56}{'median':>8}{'worst':>8}{'CPU':>8}")
-        worst = 0.0
-        for path in (*paths, "report", "status"):
-            walls, cpus = zip(*(_time(api, server, path, last, turn) for turn in range(ROUNDS)), strict=True)
-            remark = "" if path in paths else "  (every ticket; no page uses it)"
-            print(f"{path:56}{statistics.median(walls):8.0f}{max(walls):8.0f}{statistics.mean(cpus):8.0f}{remark}")
-            worst = max(worst, *walls) if path in paths else worst
+        for_pages = {path: _rounds(api, path, last) for path in paths} | {"timeline, of a long run": long_run}
+        whole = {f"{path}, whole (no page asks for it)": _rounds(api, path, last) for path in ("report", "status")}
+    print(f"{'':56}{'median':>8}{'worst':>8}{'CPU':>8}")
+    for name, (walls, cpus) in (for_pages | whole).items():
+        print(f"{name:56}{statistics.median(walls):8.0f}{max(walls):8.0f}{statistics.mean(cpus):8.0f}")
+    worst = max(max(walls) for walls, _ in for_pages.values())
     print(f"The slowest answer for a page took {worst:.0f} ms; the goal is under {GOAL_MS}.")
 
 
-def _time(api, server, path, ticket, turn):
-    api.send("PATCH", f"tickets/{ticket}", json={"body": f"Edited for {path}, turn {turn}."})
-    cpu, began = sum(server.cpu_times()[:4]), time.perf_counter()
-    api.http.get(path).raise_for_status()
-    return (time.perf_counter() - began) * 1000, (sum(server.cpu_times()[:4]) - cpu) * 1000
+def _rounds(api, path, ticket):
+    server, walls, cpus = psutil.Process(api.process.pid), [], []
+    for turn in range(ROUNDS):
+        api.send("PATCH", f"tickets/{ticket}", json={"body": f"Edited for {path}, turn {turn}."})
+        cpu, began = sum(server.cpu_times()[:4]), time.perf_counter()
+        api.http.get(path).raise_for_status()
+        walls.append((time.perf_counter() - began) * 1000)
+        cpus.append((sum(server.cpu_times()[:4]) - cpu) * 1000)
+    return walls, cpus

@@ -1,18 +1,22 @@
 """The cutting of logs and diffs, the timeline's lanes, and the caches that a server relies on."""
 
 import sqlite3
+import time
 
 import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from towpath.engine import presence
+from towpath.model.job import Follow
+from towpath.model.pull_request import IssueLink, PullRequest
 from towpath.model.record import replace
 from towpath.model.settings import Settings
 from towpath.model.ticket import Ask, Ticket, Work
 from towpath.model.usage import Usage
-from towpath.model.world import Decision, Note
-from towpath.operations import attempts, diff, report
+from towpath.model.world import Decision, Note, World
+from towpath.operations import attempts, diff, report, status
 from towpath.operations.project import Project
 from towpath.rules import diff_view, timeline
 from towpath.rules.timeline import Stretch
@@ -71,6 +75,23 @@ def test_a_diff_names_every_kind_of_change_and_cuts_the_largest_file_first(yard,
     monkeypatch.setattr(diff_view, "MOST_BYTES", 200)
     [cut] = diff.diff(project, "a", "big").files
     assert cut.truncated and 150 < len(cut.text) <= 200 and cut.text.endswith("\n")
+
+
+def test_an_engine_that_has_noted_its_end_is_not_running(project):
+    with presence.sole_engine(project.repo, Settings()):
+        put(project.store, notes=[Note(0, "run_ended", "An earlier engine's.")])
+        assert project.afresh().engine
+        put(project.store, notes=[Note(time.time(), "run_ended", "")])
+        assert project.afresh().engine is None
+
+
+def test_a_ticket_whose_pull_request_is_being_looked_at_still_waits():
+    links = {"pull": PullRequest(1, "pull-url", "", "", "", "main"), "issue": IssueLink(2, "issue-url")}
+    ticket = Ticket("a", "A", started_at=1, job="1-follow", **links)
+    world = World({"a": ticket}, jobs={"1-follow": Follow(key="1-follow", ticket="a")})
+    [row] = status.describe(world, Settings(), 1, lambda _: True).tickets
+    assert (row.state, row.pull_request, row.issue) == ("waiting", "pull-url", "issue-url")
+    assert row.reason.startswith("Follows pull-url")
 
 
 def test_an_idle_slot_says_whether_a_ticket_was_waiting():

@@ -37,7 +37,7 @@ def diff(project: Project, name: str, path: str | None = None) -> Diff:
     if source == "none":
         return Diff(source)
     every = diff_view.files(git.fields(*_OPTIONS, "--raw", "--numstat", "-z", base, head))
-    listed = every[: diff_view.MOST_FILES] if path is None else [file for file in every if file.path == path]
+    listed = [file for file in every if path in (None, diff_view.visible(file.path))][: diff_view.MOST_FILES]
     files = diff_view.with_text(listed, _text(git, base, head, diff_view.worth_reading(listed)))
     return Diff(
         source,

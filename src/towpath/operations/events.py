@@ -58,8 +58,7 @@ async def wait(project: Project, cursor: int, timeout: float) -> Waited:
         fresh = project.afresh()
         after = cursor_from(fresh, cursor)
         found = [replace(each, text=plain(each.text)) for each in monitor.since(fresh.store, after, _NEWS, _MOST_NEWS)]
-        has_ended = bool(found) and found[-1].event == "run_ended" and found[-1].id == fresh.store.last_note()
-        return Waited(found, found[-1].id if found else after, not found, fresh.engine is not None and not has_ended)
+        return Waited(found, found[-1].id if found else after, not found, fresh.engine is not None)
 
     deadline = time.monotonic() + timeout
     async with listening(project) as sleep:

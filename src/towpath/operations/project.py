@@ -32,6 +32,10 @@ class Project:
             self.store = Store(self.repo.state, create=False)
         other = Project.__new__(Project)
         other.repo, other.store = self.repo, self.store
+        # A client that hears of the run's end asks at once, while the engine may still be tidying up.
+        for _, note in self.store.latest(1, kinds=["run_started", "run_ended"]):
+            if other.engine and other.engine.since < note.at and note.kind == "run_ended":
+                other.engine = None
         return other
 
     @cached_property

@@ -75,6 +75,8 @@ class Shown(Record, frozen=True, omit_defaults=False):
     checkpoints: list[Checkpoint]
     pushed: str | None
     pushed_at: float | None
+    pull_request: str | None
+    issue: str | None
 
 
 def show(project: Project, name: str) -> Shown:
@@ -122,6 +124,8 @@ def show(project: Project, name: str) -> Shown:
         checkpoints=checkpoints,
         pushed=ticket.pushed or None,
         pushed_at=ticket.pushed_at or None,
+        pull_request=row.pull_request,
+        issue=row.issue,
     )
 
 

@@ -5,14 +5,14 @@ from collections.abc import Callable, Sequence
 from operator import attrgetter
 
 from towpath.model.event import Tick
-from towpath.model.job import Attempt, CleanUp, Job, Land
+from towpath.model.job import Attempt, CleanUp, Follow, Job, Land, MergePull, Ship
 from towpath.model.record import Record, replace
 from towpath.model.settings import Settings
 from towpath.model.ticket import State, Ticket
 from towpath.model.usage import Usage
 from towpath.model.world import Run, World
 from towpath.operations.project import Project
-from towpath.rules import decisions, foreground, pipeline, waits
+from towpath.rules import decisions, following, foreground, pipeline, waits
 from towpath.rules.decide import decide
 from towpath.system.files import free_bytes
 from towpath.system.folders import state_folder
@@ -37,6 +37,8 @@ class Row(Record, frozen=True, omit_defaults=False):
     writes: tuple[str, ...]
     after: tuple[str, ...]
     commit: str | None
+    pull_request: str | None
+    issue: str | None
 
 
 class Slots(Record, frozen=True):
@@ -156,6 +158,8 @@ class Scene:
             reason, commands = ticket.ask.text, decisions.next_commands(ticket)
         elif ticket.wait:
             reason = waits.reason(ticket.wait, time.time())
+        elif ticket.pull and isinstance(self.world.jobs.get(ticket.job), Follow):
+            reason = following.reason(ticket)
         elif state == "needs_person":
             commands = [f"towpath retry {self._cancelled_blocker(ticket)}", f"towpath cancel {ticket.id}"]
         return Row(
@@ -174,6 +178,8 @@ class Scene:
             writes=ticket.write_set,
             after=ticket.after,
             commit=ticket.landed_as if ticket.closed == "landed" else ticket.work.head if ticket.work else None,
+            pull_request=ticket.pull.url if ticket.pull else None,
+            issue=ticket.issue.url if ticket.issue else None,
         )
 
 
@@ -196,11 +202,11 @@ def describe(
 
 
 def _is_work(job: Job) -> bool:
-    """A ticket whose probe is being asked is still waiting."""
-    return job.role != "probe" if isinstance(job, Attempt) else not isinstance(job, CleanUp)
+    """A ticket whose probe or pull request is being asked is still waiting."""
+    return job.role != "probe" if isinstance(job, Attempt) else not isinstance(job, CleanUp | Follow)
 
 
 def _doing(job: Job) -> str:
     if isinstance(job, Attempt):
         return job.agent or {"check": "checking", "update": "updating"}.get(job.role, job.role)
-    return "landing" if isinstance(job, Land) else "merging"
+    return "landing" if isinstance(job, Land | MergePull) else "pushing" if isinstance(job, Ship) else "merging"

@@ -94,7 +94,7 @@ def with_text(listed: list[File], hunks: dict[str, bytes]) -> list[File]:
             file,
             path=visible(file.path),
             old_path=file.old_path and visible(file.old_path),
-            text=visible(kept.get(file.path, b"").decode("utf-8", "backslashreplace").replace("\r\n", "\n")),
+            text=visible(kept.get(file.path, b"").decode("utf-8", "backslashreplace")),
             truncated=not file.binary and (file.path not in hunks or kept[file.path] != hunks[file.path]),
         )
         for file in listed

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from towpath.model.job import Attempt, BuildCandidate, Land
+from towpath.model.job import Attempt, BuildCandidate, Land, Ship
 from towpath.model.record import Record
 from towpath.model.settings import Settings
 from towpath.model.world import Entry, World
@@ -31,7 +31,7 @@ def queue(world: World, settings: Settings, limit: int, *, has_engine: bool) -> 
     turn = Turn(world, settings, 0.0)
     if not has_engine:
         turn.jobs = {}
-    window = merge_queue.window(turn)
+    window = len(world.shared.queue) if settings.land == "pull-request" else merge_queue.window(turn)
     entries = [
         Place(
             entry.ticket,
@@ -49,6 +49,8 @@ def queue(world: World, settings: Settings, limit: int, *, has_engine: bool) -> 
 def _progress(turn: Turn, entry: Entry) -> Progress:
     candidate = entry.candidate
     if any(entry.ticket in job.tickets for job in turn.running(Land)):
+        return "landing"
+    if any(entry.ticket == job.ticket for job in turn.running(Ship)):
         return "landing"
     if any(entry.ticket == job.ticket for job in turn.running(BuildCandidate)):
         return "building"
