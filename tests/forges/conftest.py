@@ -1,7 +1,7 @@
 import os
 
 import pytest
-from support.forges import forge, gitea  # noqa: F401
+from support.forges import forge, gitea, github, gitlab, stand_in  # noqa: F401
 
 from towpath.forges.connect import connect
 from towpath.git.repo import Repo

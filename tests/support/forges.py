@@ -1,6 +1,7 @@
 """A repository on a forge, attached to the test's yard. Import the fixtures into a conftest.py.
 
-`forge` runs a test once for each forge; `gitea`, `github` and `gitlab` give one. Mark a test `gitea` if it names that.
+`forge` runs a test once for each forge; `gitea`, `github` and `gitlab` give one; `stand_in` gives the last
+two in turn (see `support.stand_in_project` for what more they can do). Mark a test `gitea` if it names that fixture.
 
     def test_it(yard, forge):
         yard.configure(land="pull-request", forge=forge.table(merge="auto"))
@@ -28,9 +29,13 @@ from functools import cache
 import pytest
 
 from support import gitea as real_gitea
+from support import github as github_face
+from support import github_description
+from support import gitlab as gitlab_face
+from support.stand_in_project import Project
 from support.yard import until
 
-KINDS = [pytest.param("gitea", marks=pytest.mark.gitea)]
+KINDS = [pytest.param("gitea", marks=pytest.mark.gitea), "github", "gitlab"]
 
 
 def require(is_there, complaint):
@@ -95,7 +100,13 @@ def gitea_server(request):
 
 
 def _attach(kind, request, yard):
-    return Attached(real_gitea.GiteaDriver(gitea_server(request)), yard)
+    if kind == "gitea":
+        return Attached(real_gitea.GiteaDriver(gitea_server(request)), yard)
+    if kind == "github":
+        require(github_description.PATH.exists(), "GitHub's description is not installed. Run: make .tools/installed")
+    project = Project(github_face if kind == "github" else gitlab_face, yard)
+    request.addfinalizer(project.stop)
+    return Attached(project, yard)
 
 
 @pytest.fixture(params=KINDS)
@@ -106,3 +117,18 @@ def forge(request, yard):
 @pytest.fixture
 def gitea(request, yard):
     return _attach("gitea", request, yard)
+
+
+@pytest.fixture
+def github(request, yard):
+    return _attach("github", request, yard)
+
+
+@pytest.fixture
+def gitlab(request, yard):
+    return _attach("gitlab", request, yard)
+
+
+@pytest.fixture(params=["github", "gitlab"])
+def stand_in(request, yard):
+    return _attach(request.param, request, yard)

@@ -1,6 +1,7 @@
 """From a repository and its settings to a client of its forge. The HTTP library is loaded only once one is needed."""
 
 import os
+from collections.abc import Callable
 
 from towpath.forges import address, tokens
 from towpath.forges.address import Address, Kind, Place
@@ -19,9 +20,14 @@ def connect(repo: Repo, settings: Settings, *, timeout: float = 30) -> Forge:
 
 def client(repo: Repo, settings: Settings, where: Address, *, timeout: float = 30) -> Forge:
     token = _token(repo, settings, where)
-    from towpath.forges.gitea import Gitea
+    from towpath.forges import gitea, github, gitlab
 
-    return Gitea(where, token, timeout)
+    clients: dict[Kind, Callable[[Address, str, float], Forge]] = {
+        "gitea": gitea.Gitea,
+        "github": github.GitHub,
+        "gitlab": gitlab.GitLab,
+    }
+    return clients[where.kind](where, token, timeout)
 
 
 def find(repo: Repo, settings: Settings, *, timeout: float = 30) -> Address:

@@ -1,5 +1,6 @@
 """What the engine may ask of a forge. A client reports what happened; waiting and trying again are the engine's."""
 
+from collections.abc import Callable
 from typing import Literal, Protocol
 
 from towpath.model.forge import CiCheck, Issue, MergeAnswer, Pull, Rights
@@ -7,6 +8,7 @@ from towpath.model.problem import Problem
 
 CLAIMED = "towpath:claimed"
 MergeMethod = Literal["squash", "merge"]
+CheckState = Literal["passed", "pending", "failed"]
 
 
 class ForgeDown(Problem):
@@ -69,3 +71,17 @@ class Forge(Protocol):
     def close_issue(self, number: int) -> None: ...
 
     def reopen_issue(self, number: int) -> None: ...
+
+
+def open_once(forge: Forge, branch: str, create: Callable[[], int]) -> int:
+    """A forge would open a second one for another base, so look first; and again if someone was quicker."""
+    try:
+        return forge.find_pull(branch) or create()
+    except ForgeRefused as refusal:
+        if refusal.status in (409, 422) and (number := forge.find_pull(branch)):
+            return number
+        raise
+
+
+def changes(**fields: str | None) -> dict[str, str]:
+    return {name: value for name, value in fields.items() if value is not None}

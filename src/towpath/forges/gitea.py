@@ -3,13 +3,13 @@
 from towpath.forges import gitea_checks, gitea_people, remarks
 from towpath.forges import gitea_shapes as shapes
 from towpath.forges.address import Address
-from towpath.forges.forge import CLAIMED, ForgeRefused, MergeMethod
+from towpath.forges.forge import CLAIMED, ForgeRefused, MergeMethod, changes, open_once
 from towpath.forges.gitea_checks import PAGE
 from towpath.forges.http import Api, segment, tolerating
 from towpath.model.forge import CiCheck, Issue, MergeAnswer, Pull, Rights
 from towpath.model.record import replace
 
-_PASSING_OBSTACLES = ("status checks", "try again later", "behind the base", "requested changes", "out of date")
+_PASSING_OBSTACLES = ("status checks", "try again later", "behind the base", "out of date")
 
 
 class Gitea:
@@ -22,14 +22,13 @@ class Gitea:
     def rights(self, base: str) -> Rights:
         repository = self._api.get(self._repo, shapes.Repository)
         branch = self._branch(base)
-        can_push = repository.permissions.push and not repository.archived
+        is_writer = repository.permissions.push and not repository.archived
         statuses = branch and self._api.maybe(f"{self._repo}/commits/{branch.commit.id}/status", shapes.Statuses)
-        sees_issues = self._api.maybe(f"{self._repo}/issues", list[shapes.Issue], limit=1) is not None
         return Rights(
             user=self._me(),
-            can_push=can_push,
+            can_push=is_writer and self._is_in_scope("pulls"),
             can_read_checks=statuses is not None if branch else None,
-            can_write_issues=can_push and repository.has_issues and sees_issues,
+            can_write_issues=is_writer and repository.has_issues and self._is_in_scope("issues"),
             base_protected=branch.protected if branch else None,
             required_checks=gitea_checks.required(branch) if branch else (),
         )
@@ -42,15 +41,15 @@ class Gitea:
     def open_pull(self, branch: str, base: str, title: str, body: str) -> int:
         request = {"head": branch, "base": base, "title": title, "body": body}
         with self._api.turn:
-            return self.find_pull(branch) or self._api.ask("POST", f"{self._repo}/pulls", request, shapes.Pull).number
+            return open_once(
+                self, branch, lambda: self._api.ask("POST", f"{self._repo}/pulls", request, shapes.Pull).number
+            )
 
     def update_pull(
         self, number: int, *, base: str | None = None, title: str | None = None, body: str | None = None
     ) -> None:
-        changes = {
-            key: value for key, value in {"base": base, "title": title, "body": body}.items() if value is not None
-        }
-        self._api.send("PATCH", f"{self._repo}/pulls/{number}", changes)
+        if request := changes(base=base, title=title, body=body):
+            self._api.send("PATCH", f"{self._repo}/pulls/{number}", request)
 
     def close_pull(self, number: int) -> None:
         if self._pull(number).state == "open":
@@ -93,7 +92,7 @@ class Gitea:
         request = {"Do": method, "head_commit_id": head, "MergeTitleField": title, "MergeMessageField": message}
         restraint = {"force_merge": False, "delete_branch_after_merge": False}
         try:
-            self._api.send("POST", f"{self._repo}/pulls/{number}/merge", request | restraint)
+            self._api.send("POST", f"{self._repo}/pulls/{number}/merge", {**request, **restraint})
         except ForgeRefused as refusal:
             if refusal.status not in (405, 409, 422):
                 raise
@@ -144,6 +143,14 @@ class Gitea:
     def _me(self) -> str:
         return shapes.login(self._api.maybe("/user", shapes.User))
 
+    def _is_in_scope(self, kind: str) -> bool:
+        """A token cannot read its own scopes. An empty request makes nothing, and is a 422 only if it is allowed."""
+        with tolerating(403, 404):
+            with tolerating(422):
+                self._api.send("POST", f"{self._repo}/{kind}", {})
+            return True
+        return False
+
     def _pull(self, number: int) -> shapes.Pull:
         return self._api.get(f"{self._repo}/pulls/{number}", shapes.Pull)
 
@@ -188,6 +195,6 @@ def _merge_answer(said: str) -> MergeAnswer:
         return MergeAnswer("accepted")
     if "head out of date" in words:
         return MergeAnswer("head_moved", said)
-    if "approvals" in words or "official review" in words:
+    if any(sign in words for sign in ("approvals", "official review", "requested changes")):
         return MergeAnswer("needs_approval", said)
     return MergeAnswer("not_yet" if any(sign in words for sign in _PASSING_OBSTACLES) else "refused", said)

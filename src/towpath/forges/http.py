@@ -29,14 +29,21 @@ class Api:
     """Paths are relative to `root`. Hold `turn` to keep other threads from between two requests."""
 
     def __init__(
-        self, root: str, token: str, headers: Mapping[str, str] = {}, *, timeout: float = 30, write_gap: float = 0
+        self,
+        root: str,
+        token: str,
+        headers: Mapping[str, str] = {},
+        *,
+        scheme: str = "Bearer",
+        timeout: float = 30,
+        write_gap: float = 0,
     ) -> None:
         self.turn = threading.RLock()
         self._root = httpx2.URL(root)
         self._token = token
         self._headers = {"Accept": "application/json", **headers}
         if token:
-            self._headers["Authorization"] = f"Bearer {token}"
+            self._headers["Authorization"] = f"{scheme} {token}"
         self._client = httpx2.Client(
             headers={"User-Agent": "towpath"}, timeout=timeout, trust_env=not is_loopback(self._root.host)
         )
@@ -111,7 +118,7 @@ class Api:
                     if reply.has_redirect_location:
                         url = url.join(reply.headers["location"])
                     elif reply.is_success:
-                        return self._hide(_end_of(reply))
+                        return self.hide(_end_of(reply))
                     elif is_home:
                         reply.read()
                         raise self._trouble(reply)
@@ -170,21 +177,21 @@ class Api:
             try:
                 yield
             except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-                reason = one_line(self._hide(str(error))) or type(error).__name__
+                reason = one_line(self.hide(str(error))) or type(error).__name__
                 raise ForgeDown(f"Cannot reach {self._root.host}: {reason}") from None
 
     def _trouble(self, reply: httpx2.Response) -> ForgeDown | ForgeRefused:
-        trouble = answers.trouble(reply, self._hide)
+        trouble = answers.trouble(reply, self.hide)
         return self.rest(trouble) if isinstance(trouble, ForgeDown) and trouble.retry_at else trouble
 
     def _decode(self, reply: httpx2.Response, shape: type[T]) -> T:
         try:
             return msgspec.json.decode(reply.content, type=shape)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:  # a proxy's page, more often than not
-            what = one_line(self._hide(str(error)))
+            what = one_line(self.hide(str(error)))
             raise ForgeDown(f"{self._root.host} gave an unreadable answer for {reply.url.path}: {what}") from None
 
-    def _hide(self, text: str) -> str:
+    def hide(self, text: str) -> str:
         return text.replace(self._token, "[token]") if self._token else text
 
 

@@ -12,7 +12,7 @@ from towpath.model.text import plain
 GAP = "\u200b"
 # Each pattern matches up to the place of the gap. Markdown drops a backslash before punctuation, hence `\\?`.
 _ANYWHERE = (
-    r"(?<![A-Za-z0-9])@(?=\S)",  # not the middle of an e-mail address
+    rf"(?<![A-Za-z0-9])@(?=[^\s{GAP}])",  # not the middle of an e-mail address
     r"[#!](?=[*_~]*\d)",
     r"(?<![A-Za-z0-9])G[HL](?=\\?-\d)",
     r"/(?:issues|pulls?|merge_requests|work_items|incident)\\?/(?=\d)",

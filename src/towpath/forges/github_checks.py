@@ -1,0 +1,78 @@
+"""GitHub's two systems of CI results, and the rules that say which of them a branch requires."""
+
+import re
+
+from towpath.forges import github_shapes as shapes
+from towpath.forges.forge import CheckState
+from towpath.forges.http import Api, segment, tolerating
+from towpath.model.forge import CiCheck
+from towpath.model.text import one_line
+
+PAGE = 100
+_STATUS_STATES: dict[str, CheckState] = {"success": "passed", "failure": "failed", "error": "failed"}
+_TIME_STAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
+
+
+def read(api: Api, repo: str, head: str) -> tuple[CiCheck, ...]:
+    """A name can come twice, from two workflows or as both a run and a status. Then both must pass."""
+    workflows: list[shapes.WorkflowRun] = []
+    with tolerating(403, 404):  # read first: one that ends between the two requests then still counts as pending
+        workflows = api.wrapped_pages(
+            f"{repo}/actions/runs", shapes.WorkflowRuns, lambda page: page.workflow_runs, head_sha=head, per_page=PAGE
+        )
+    commit = f"{repo}/commits/{head}"
+    runs = api.wrapped_pages(f"{commit}/check-runs", shapes.CheckRuns, lambda page: page.check_runs, per_page=PAGE)
+    statuses = api.wrapped_pages(f"{commit}/status", shapes.Statuses, lambda page: page.statuses, per_page=PAGE)
+    checks = _of_runs(runs, workflows) + [
+        CiCheck(s.context, _STATUS_STATES.get(s.state, "pending"), one_line(s.description or ""), s.target_url or "")
+        for s in statuses
+    ]
+    return tuple(sorted(checks, key=lambda check: check.name))
+
+
+def log(api: Api, repo: str, check: CiCheck) -> str:
+    return _TIME_STAMP.sub("", api.tail(f"{repo}/actions/jobs/{check.handle}/logs")) if check.handle else ""
+
+
+def branch_and_rules(api: Api, repo: str, base: str) -> tuple[shapes.Branch | None, list[shapes.Rule]]:
+    """Classic protection and rulesets both apply. These two paths need no administrator."""
+    branch, rules = None, []
+    with tolerating(404):
+        branch = api.get(f"{repo}/branches/{segment(base)}", shapes.Branch)
+    with tolerating(403, 404):  # not every plan has rulesets
+        rules = api.pages(f"{repo}/rules/branches/{segment(base)}", shapes.Rule, per_page=PAGE)
+    return branch, rules
+
+
+def required(branch: shapes.Branch | None, rules: list[shapes.Rule]) -> tuple[str, ...]:
+    names = [check.context for rule in rules for check in rule.parameters.required_status_checks]
+    classic = branch.protection.required_status_checks if branch else None
+    if classic and classic.enforcement_level != "off":
+        names += [*classic.contexts, *(check.context for check in classic.checks)]
+    return tuple(sorted(set(names)))
+
+
+def _of_runs(runs: list[shapes.CheckRun], workflows: list[shapes.WorkflowRun]) -> list[CiCheck]:
+    """A workflow that starts again on the same commit leaves its old runs in the list, under another suite."""
+    current = {(flow.workflow_id, flow.event): flow for flow in sorted(workflows, key=lambda flow: flow.id)}.values()
+    superseded = {flow.check_suite_id for flow in workflows} - {flow.check_suite_id for flow in current}
+    suites: dict[int, dict[str, CiCheck]] = {}
+    for run in sorted(runs, key=lambda run: run.id):
+        if (suite := run.check_suite.id if run.check_suite else 0) not in superseded:
+            summary = one_line(": ".join(filter(None, (run.output.title, run.output.summary))), 1000)
+            handle = str(run.id) if run.app and run.app.slug == "github-actions" else ""
+            state = _state(run.status, run.conclusion)
+            suites.setdefault(suite, {})[run.name] = CiCheck(run.name, state, summary, run.html_url or "", handle)
+    checks = [check for suite in suites.values() for check in suite.values()]
+    for flow in current:  # a job that has not started has no run, and a workflow that cannot be read has no jobs
+        is_held = flow.conclusion == "action_required"
+        state = "pending" if is_held else _state(flow.status, flow.conclusion)
+        if state != "passed" and all(check.state != state for check in suites.get(flow.check_suite_id, {}).values()):
+            checks.append(CiCheck(flow.name or "workflow", state, flow.conclusion or flow.status or "", flow.html_url))
+    return checks
+
+
+def _state(status: str | None, conclusion: str | None) -> CheckState:
+    if status != "completed" or conclusion in (None, "stale"):
+        return "pending"
+    return "passed" if conclusion in ("success", "neutral", "skipped") else "failed"
