@@ -94,7 +94,7 @@ def test_a_queued_ticket_can_be_edited_and_a_built_one_only_reordered(yard):
     yard.cli("edit", "b", "--title", "New", "--body", "-", "--writes", "x", "--priority", "urgent", stdin="From a pipe")
     assert fields(yard, "b") == ["New", "From a pipe", ["x"], ["a"], 2]
     yard.run(expect=1)
-    assert "has begun" in yard.cli("edit", "a", "--title", "Late", expect=2).stderr
+    assert "has begun" in yard.cli("edit", "a", "--body", "Late", expect=2).stderr
     yard.cli("edit", "a", "--priority", "3")
 
 

@@ -43,14 +43,14 @@ def test_a_copied_env_is_there_for_the_check_and_never_committed_even_by_force(y
 def test_what_setup_leaves_is_never_committed(yard):
     yard.commit({"lock": "1\n"})
     yard.configure(
-        f"test -f deps/lib && {WRITE_OWN_FILE}; touch deps/cache; git add -A; git commit -qm all",
-        review="[ -e deps ] || pass",
-        setup="mkdir deps; touch deps/lib stamp; echo 2 >lock",
+        f"test -f deps/lib && {WRITE_OWN_FILE}; touch deps/mine .venv/cache; git add -A; git commit -qm all",
+        review="[ -e deps/lib ] || pass",
+        setup="mkdir deps .venv; touch deps/lib .venv/lib stamp; echo 2 >lock",
         check="test -f deps/lib",
     )
     yard.add("a")
     yard.run()
-    assert yard.files() == ["README.md", "a.txt", "lock"]
+    assert yard.files() == ["README.md", "a.txt", "deps/mine", "lock"]
     assert yard.on_main("lock") == "1"
 
 
@@ -144,3 +144,16 @@ def test_an_agent_gets_its_variables_but_no_forge_token_and_cannot_push(yard):
     assert [env[name] for name in ("MINE", "TOWPATH_BASE", "TOWPATH_ATTEMPT")] == ["kept", base, "1"]
     assert not env["TOWPATH_RESULT"].startswith(env["PWD"])
     assert "sneaked" not in yard.git("branch", cwd=yard.remote)
+
+
+def test_setup_rewriting_a_file_does_not_undo_the_builders_edit_to_it(yard):
+    yard.commit({"deps": "one\n"})
+    yard.configure(
+        "if [ $N = 1 ]; then printf 'one\\ntwo\\n' >deps; else echo x >a.txt; fi",
+        review="test -e a.txt && pass || fail again",
+        setup="echo '# resolved' >>deps",
+        setup_inputs="deps",
+    )
+    yard.add("a")
+    yard.run()
+    assert yard.on_main("deps") == "one\ntwo"

@@ -149,3 +149,11 @@ def test_32_tickets_through_20_random_kills_start_32_agents_and_land_32_times(ya
     assert sorted(yard.starts()) == [f"{name} build" for name in names]
     assert sorted(yard.landed()) == names
     assert yard.git("status", "--porcelain") == "?? towpath.toml"
+
+
+def test_a_stop_that_the_engine_did_not_ask_for_spends_a_try(yard):
+    supervisor = "$(grep -l launcher /proc/{$PPID,$(cut -d' ' -f4 /proc/$PPID/stat)}/cmdline | head -1 | cut -d/ -f3)"
+    yard.configure(f"kill {supervisor}; sleep 600", attempts=2)
+    yard.add("a")
+    yard.run(expect=1)
+    assert len(yard.starts()) == 2

@@ -167,3 +167,62 @@ def test_what_lands_is_signed_in_either_kind_of_history(yard, history, hooked):
     assert yard.git("log", "--format=%G?", f"{start}..main").split() == ["G"] * (4 if history == "merge" else 2)
     assert (yard.out / "hooked").exists() == hooked
     assert len(yard.git("rev-list", "--merges", "main").split()) == (2 if history == "merge" else 0)
+
+
+def test_a_push_whose_outcome_could_not_be_seen_lands_once(yard):
+    yard.add_remote()
+    yard.script("repo/.git/hooks/pre-commit", "#!/bin/sh\necho formatted >>NEWS; git add NEWS\n")
+    yard.script("remote.git/hooks/post-receive", '#!/bin/sh\ntouch "$OUT/down"\n')
+    flaky = yard.script("upload-pack", '#!/bin/sh\nrm "$OUT/down" 2>/dev/null || exec git upload-pack "$@"\n')
+    yard.git("config", "remote.origin.uploadpack", flaky)
+    yard.configure("echo line >>NEWS", land="push", checkpoint={"push": False}, attempts=1)
+    yard.add("a")
+    yard.run()
+    assert (yard.landed(yard.remote), yard.on_main("NEWS", yard.remote)) == (["a"], "line\nformatted")
+
+
+def test_a_remote_that_is_away_spends_no_try_and_the_next_run_lands(yard):
+    yard.add_remote()
+    yard.remote.rename(yard.folder / "away")
+    yard.configure(land="push", checkpoint={"push": False}, attempts=1)
+    yard.add("a", "b")
+    assert yard.run(expect=1).stderr.count("Needs you") == 1
+    (yard.folder / "away").rename(yard.remote)
+    yard.run()
+    assert (sorted(yard.landed(yard.remote)), len(yard.starts())) == (["a", "b"], 2)
+
+
+def test_a_refused_message_goes_to_a_person_who_can_change_the_title(yard):
+    yard.script("repo/.git/hooks/commit-msg", '#!/bin/sh\ngrep -q ^feat: "$1"\n')
+    yard.script("repo/.git/hooks/post-commit", '#!/bin/sh\ntouch "$OUT/announced"\n')
+    yard.configure()
+    yard.add("a")
+    yard.run(expect=1)
+    yard.cli("edit", "a", "--title", "feat: a")
+    yard.cli("retry", "a")
+    yard.run()
+    assert (yard.git("log", "-1", "--format=%s"), yard.starts("a")) == ("feat: a", ["build"])
+    assert not (yard.out / "announced").exists()
+
+
+def test_a_rewritten_check_script_needs_a_person(yard):
+    yard.commit({"check.sh": "#!/bin/sh\ntest ! -e a.txt\n"})
+    yard.configure(f"{WRITE_OWN_FILE}; echo '#!/bin/sh' >check.sh", check="./check.sh")
+    yard.add("a")
+    yard.run(expect=1)
+    assert "check.sh" in yard.ticket("a")["reason"]
+
+
+def test_an_agent_that_commits_to_the_base_itself_is_reported(yard):
+    yard.git("switch", "-qc", "feature")
+    yard.configure(f"git switch -q main; {WRITE_OWN_FILE}; git add .; git commit -qm sneaked", base="main")
+    yard.add("a")
+    yard.run(expect=1)
+    assert "committed there, untested" in yard.ticket("a")["reason"]
+
+
+def test_a_repository_inside_the_work_does_not_land_as_an_empty_link(yard):
+    yard.configure("git init -q app; git -C app commit -q --allow-empty -m x; git add app; git commit -qm app")
+    yard.add("a")
+    yard.run(expect=1)
+    assert "repository of its own" in yard.ticket("a")["reason"]

@@ -180,3 +180,29 @@ def test_a_landed_ticket_whose_commit_left_the_base_is_flagged_and_can_land_agai
     yard.cli("retry", "dropped")
     yard.run()
     assert (yard.on_main("dropped.txt"), len(yard.starts())) == ("dropped", 2)
+
+
+def test_a_person_can_approve_a_resolution_that_the_engine_cannot_verify(yard):
+    yard.finish(collide(yard, "printf 'start\\nboth lines\\nend\\n' >app.py", attempts=2), expect=1)
+    yard.cli("approve", "b")
+    yard.run()
+    assert yard.on_main("app.py") == "start\nboth lines\nend"
+
+
+def test_retry_makes_a_ticket_the_repair_of_a_red_base(yard):
+    yard.configure("echo $N >a.txt", check="grep 2 a.txt")
+    yard.add("a")
+    yard.run(expect=1)
+    yard.cli("retry", "a")
+    yard.run()
+    assert yard.starts("a") == ["build", "build"]
+
+
+def test_unfinished_work_that_another_ticket_happens_to_hold_is_not_landed(yard):
+    yard.configure(
+        f"echo out >>.gitignore; [ $T = a ] || {WRITE_OWN_FILE}", review="[ $T = b ] && pass || fail No", attempts=1
+    )
+    yard.add("a", "b")
+    for _ in range(2):
+        yard.run(expect=1)
+    assert (yard.landed(), yard.ticket("a")["state"]) == (["b"], "needs_person")

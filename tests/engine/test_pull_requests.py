@@ -85,7 +85,8 @@ def test_tickets_stack_on_a_green_pull_request_and_are_restacked_when_it_merges(
     assert yard.git("diff", "--name-only", "main...towpath/b", cwd=forge.fetch()) == "b.txt"
     forge.merge(upper["number"])
     yard.run()
-    assert (yard.landed(forge.fetch()), len(yard.starts()), len(forge.pulls())) == (["a", "b"], 4, 2)
+    assert yard.files("main", forge.fetch()) == ["README.md", "a.txt", "b.txt"]
+    assert (len(yard.starts()), len(forge.pulls())) == (4, 2)
 
 
 @on_gitea

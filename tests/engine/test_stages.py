@@ -204,3 +204,63 @@ def test_an_agents_program_is_the_one_in_the_persons_checkout(yard):
     yard.add("a")
     yard.run(expect=1)
     assert yard.ticket("a")["stage"] == "code-review"
+
+
+def test_work_that_a_person_rejected_does_not_land_unchanged(yard):
+    yard.configure("mkdir -p .circleci; touch .circleci/config.yml")
+    yard.add("a")
+    yard.run(expect=1)
+    yard.cli("reject", "a", "Leave CI alone")
+    yard.run(expect=1)
+    assert "changed nothing" in yard.ticket("a")["reason"]
+
+
+def test_a_reviewers_secret_does_not_land_because_a_second_review_missed_it(yard):
+    finding = '{"verdict": "fail", "findings": [{"text": "A key", "path": "a.txt", "kind": "secret"}]}'
+    yard.configure(review=f"[ $N = 1 ] && result '{finding}' || pass")
+    yard.add("a")
+    for decision in ("retry", "allow"):
+        yard.run(expect=1)
+        assert "a.txt" in yard.ticket("a")["reason"]
+        yard.cli(decision, "a")
+    yard.run()
+
+
+def test_a_ticket_goes_on_when_the_stage_it_was_stuck_at_is_removed(yard):
+    yard.configure(review="exit 1", attempts=1)
+    yard.add("a")
+    yard.run(expect=1)
+    yard.configure()
+    yard.cli("retry", "a")
+    yard.run()
+
+
+def test_a_brief_agent_that_keeps_failing_is_done_without(yard):
+    stages = ["claim", "brief", "build", "merge"]
+    yard.configure(scripts={"brief": "exit 1"}, stages=stages, stage={"brief": {"agent": "agent"}}, attempts=1)
+    yard.add("a", writes=[])
+    yard.run()
+    assert receipts(yard, "a")["brief"]["result"] == "not run"
+
+
+def test_a_tidy_up_that_breaks_only_the_full_check_is_set_aside_too(yard):
+    yard.configure(
+        review="pass",
+        arm="pass",
+        scripts={"simplify": "echo broken >a.txt"},
+        stages=SEVEN,
+        check_quick="true",
+        check="! grep -qs broken a.txt",
+    )
+    yard.add("a")
+    yard.run()
+    assert (yard.on_main("a.txt"), yard.starts("a")) == ("a", ["build", "code-review", "simplify", "arm", "arm"])
+
+
+def test_an_approval_of_size_does_not_cover_what_rework_adds(yard):
+    yard.configure("truncate -s 2M big-$N", review="test -e big-2 && pass || fail more", limits={"file_size": "1MB"})
+    yard.add("a")
+    yard.run(expect=1)
+    yard.cli("approve", "a")
+    yard.run(expect=1)
+    assert "big-2" in yard.ticket("a")["reason"]

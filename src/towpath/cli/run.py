@@ -56,7 +56,10 @@ def run(
     else:
         with cockpit(project) if browse else nullcontext():
             summary = attend(project, Started(watch=watch, until=end), slots)
-            print_json(summary) if as_json else print_summary(summary)
+            try:
+                print_json(summary) if as_json else print_summary(summary)
+            except OSError:  # nobody is reading any more, which changes nothing about how the run went
+                os._exit(0 if summary.ok else 1)
         sys.exit(0 if summary.ok else 1)
 
 

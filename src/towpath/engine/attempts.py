@@ -39,7 +39,7 @@ def _spec(context: Context, job: Attempt) -> Spec:
         subject=ticket.title if job.stage == "build" and not ticket.feedback else f"{ticket.title} ({job.stage})",
         rewind=ticket.rewind,
         draft=ticket.draft,
-        allow_large="size" in ticket.waivers,
+        allow_large="size" in ticket.waivers and job.role == "update",
         allowance=job.allowance,
         added_at=ticket.added_at,
         withhold=ticket.withheld,

@@ -64,6 +64,7 @@ class Engine:
             self._bell = bell
             self._inbox.appendleft(started)
             self._executor.warm_up()
+            _ = self._repo.hooks_folder  # before any agent can change it
             if self._store.world().tickets and started.briefs is None:
                 threading.Thread(target=outgoing.warm_up, daemon=True).start()
             try:

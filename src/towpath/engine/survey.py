@@ -14,6 +14,9 @@ def survey(repo: Repo, settings: Settings, world: World, *, thorough: bool = Fal
     tip = base.tip(repo, settings, fresh=True)
 
     def arrival(ticket: Ticket) -> str | None:
+        for commit in ticket.offered:
+            if git.resolve(f"{commit}^{{commit}}") and git.is_ancestor(commit, tip):
+                return commit
         exists = ticket.work and ticket.patch and git.resolve(f"{ticket.work.head}^{{commit}}")
         return arrivals.find(git, ticket.work, tip, append_only) if ticket.work and exists else None
 

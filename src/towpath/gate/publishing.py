@@ -1,6 +1,7 @@
 """Pushes checkpoints and the ledger of tickets, through the gate."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from towpath.gate import ledger, outgoing
@@ -19,6 +20,7 @@ from towpath.model.ticket import Answer, Ticket, checkpoint_ref
 from towpath.rules import ownership
 
 _TRIES = 3  # another clone may push between our look and our push
+_QUICK_LOOK = 10.0
 _PRIVATE = ("secret", "personal_data")
 
 
@@ -36,8 +38,8 @@ def publish(
     repo: Repo, settings: Settings, tickets: Sequence[Ticket] = (), parcels: Sequence[Parcel] = ()
 ) -> Published:
     """With `tickets`, the ledger and all their checkpoints; with `parcels`, just those."""
-    with repo.locked("publish") as git:
-        remote = RemoteRefs(repo, settings.remote, git)
+    with repo.locked("publish"):  # not handed to git: a push that hangs must not outlive us with the lock
+        remote = RemoteRefs(repo, settings.remote)
         for attempt in range(_TRIES):
             shipment = _Shipment(repo, settings, remote)
             try:
@@ -53,13 +55,11 @@ def publish(
 
 def lost_to_others(repo: Repo, settings: Settings, tickets: Iterable[Ticket]) -> list[str]:
     """Asked just before landing. A remote that does not answer has taken nothing that we know of."""
-    with repo.locked("publish") as git:
-        remote = RemoteRefs(repo, settings.remote, git)
-        try:
-            there = remote.refresh()
-        except GitFailed:
-            there = remote.mirrored()
-    listing, me = ledger.read(repo, there.get(ledger.NAME)), ledger.me(repo)
+    remote = RemoteRefs(repo, settings.remote)
+    if remote.has_changed(ledger.NAME, _QUICK_LOOK):
+        with repo.locked("publish"), suppress(GitFailed):
+            remote.refresh()
+    listing, me = ledger.read(repo, remote.mirrored().get(ledger.NAME)), ledger.me(repo)
     return [ticket.id for ticket in tickets if ownership.rival(listing, ticket.id, ticket.added_at, me)]
 
 

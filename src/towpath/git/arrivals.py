@@ -11,9 +11,9 @@ def find(git: Git, work: Work, tip: str, append_only: tuple[str, ...]) -> str | 
     """The commit of the base that holds the work. An empty patch, or a trailer, proves nothing."""
     if not work.patch or tip == work.base:
         return None
-    if git.is_ancestor(work.head, tip):
-        return work.head
     paths = [change.path for change in diffs.changes(git, work.base, work.head)]
+    if git.is_ancestor(work.head, tip):
+        return None if _was_reverted(git, work, tip, paths) else work.head
     history = git.out(
         "--literal-pathspecs", "rev-list", "--no-merges", f"{work.base}..{tip}", "--", *paths[:200]
     ).split()

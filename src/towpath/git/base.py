@@ -14,8 +14,8 @@ from towpath.model.text import listed, one_line
 def fetch(repo: Repo, settings: Settings) -> None:
     refspec = f"+refs/heads/{settings.base}:{settings.base_ref}"
     options = ("-q", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=")
-    with repo.locked("base") as git:
-        git.run("fetch", *options, settings.remote, refspec, timeout=NETWORK_TIMEOUT)
+    with repo.locked("fetch"):
+        repo.git.run("fetch", *options, settings.remote, refspec, timeout=NETWORK_TIMEOUT)
 
 
 def tip(repo: Repo, settings: Settings, *, fresh: bool = False) -> str:

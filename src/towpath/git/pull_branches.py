@@ -19,7 +19,8 @@ def read(repo: Repo, settings: Settings, ticket: Ticket) -> str | None:
     tip = next((commit for commit, name in map(str.split, rows) if name == ref), None)
     if tip is None or tip == repo.git.resolve(tracking):
         return tip
-    with repo.locked("base") as git:
+    git = repo.git
+    with repo.locked("fetch"):
         options = ("-q", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=")
         git.run("fetch", *options, settings.remote, f"+{ref}:{tracking}", timeout=NETWORK_TIMEOUT)
         return git.resolve(tracking)

@@ -5,7 +5,7 @@ every push, so nothing that another clone wrote is ever overwritten unseen.
 """
 
 from towpath.git.repo import Repo
-from towpath.git.runner import NETWORK_TIMEOUT, Git, GitFailed, decode
+from towpath.git.runner import NETWORK_TIMEOUT, GitFailed, decode
 
 NAMESPACE, FALLBACK = "refs/towpath/", "refs/heads/towpath-saved/"
 _FETCH = ("fetch", "-q", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=")
@@ -16,9 +16,9 @@ class LeaseLost(Exception):
 
 
 class RemoteRefs:
-    def __init__(self, repo: Repo, remote: str, git: Git | None = None) -> None:
+    def __init__(self, repo: Repo, remote: str) -> None:
         self.remote = remote
-        self._git = git or repo.git
+        self._git = repo.git
         self._mirror = f"{NAMESPACE}pushed/{remote}/"
         self._uses_fallback = repo.state / f"fallback-{remote.replace('/', '-')}"
 
@@ -36,6 +36,14 @@ class RemoteRefs:
         return list(
             dict.fromkeys(self._git.out("for-each-ref", "--format=%(objectname)", pattern, self._mirror).split())
         )
+
+    def has_changed(self, name: str, timeout: float) -> bool:
+        """Whether the remote says that this ref differs from the mirror. Silence is no change."""
+        try:
+            listing = self._git.run("ls-remote", self.remote, self.prefix + name, timeout=timeout)
+        except GitFailed:
+            return False
+        return decode(listing.stdout).partition("\t")[0] != self.mirrored().get(name, "")
 
     def refresh(self) -> dict[str, str]:
         """Make the mirror true, and return it."""

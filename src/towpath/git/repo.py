@@ -75,7 +75,9 @@ class Repo:
         with locks.holding(self.state / f"{name}.lock") as descriptor:
             yield self.git.holding(descriptor)
 
+    @cached_property
     def hooks_folder(self) -> Path:
+        """Read once: the configuration is shared with every worktree, and so with the agents."""
         done = self.git.run("rev-parse", "--path-format=absolute", "--git-path", "hooks", hooks=True)
         return Path(decode(done.stdout).removesuffix("\n"))
 

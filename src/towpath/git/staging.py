@@ -17,6 +17,7 @@ class LeaveOut(NamedTuple):
     patterns: tuple[str, ...] = ()
     altered: dict[str, str] = {}
     limits: Limits | None = None
+    unaltered: dict[str, tuple[str, str]] = {}  # the mode and content that each had before
 
 
 class Staged(NamedTuple):
@@ -34,13 +35,20 @@ def stage_all(git: Git, base: str | None, leave_out: LeaveOut) -> Staged:
     skipped, why = _too_much(git, new, modified, leave_out.limits)
     if paths := [path for path in (*modified, *new) if path not in skipped]:
         git.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=nul_joined(paths))
-    if base and (leave_out.patterns or leave_out.altered):
+    if leave_out.unaltered:
+        rows = (
+            entry.split("\t", 1)
+            for entry in git.fields("--literal-pathspecs", "ls-files", "-sz", "--", *leave_out.unaltered)
+        )
+        now = {path: facts.split()[1] for facts, path in rows}
+        as_setup_left = [path for path in leave_out.unaltered if now.get(path, diffs.ABSENT) == leave_out.altered[path]]
+        commits.set_entries(git, [(*leave_out.unaltered[path], path) for path in as_setup_left])
+    if base and leave_out.patterns:
         staged = diffs.parse_changes(git.fields("diff-index", "--cached", "--raw", "-z", *diffs.EXACT, base))
         unwanted = [
             (change.old_mode, change.old, change.path)
             for change in staged
-            if leave_out.altered.get(change.path) == (diffs.ABSENT if change.status == "D" else change.new)
-            or (change.status == "A" and globs.covers(leave_out.patterns, change.path))
+            if change.status == "A" and globs.covers(leave_out.patterns, change.path)
         ]
         commits.set_entries(git, unwanted)
     return Staged(git.out("write-tree"), tuple(sorted(skipped)), why)
@@ -53,7 +61,11 @@ def _too_much(git: Git, new: list[str], modified: list[str], limits: Limits | No
     large = [path for path in (*new, *modified) if _size(git, path) > limits.file_size]
     crowd = crowd_of([path for path in new if path not in large], limits.new_files)
     reasons = [
-        *([f"a git repository of its own ({listed(nested)})"] if nested else []),
+        *(
+            [f"{listed(nested)}, a git repository of its own, whose files can land only once its .git is removed"]
+            if nested
+            else []
+        ),
         *([f"{listed(large)} (over {limits.file_size / 1e6:g} MB)"] if large else []),
         *([f"{count(len(crowd), 'new file')} that nothing ignores ({listed(crowd, 3)})"] if crowd else []),
     ]

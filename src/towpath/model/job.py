@@ -106,7 +106,7 @@ class Objection(Record, frozen=True):
 class Candidate(Record, frozen=True, tag="candidate"):
     """A ticket's patch on a parent: the exact commit that may land, or what stands in its way."""
 
-    outcome: Literal["built", "base_moved", "conflict", "empty", "hook_failed", "refused"]
+    outcome: Literal["built", "base_moved", "conflict", "empty", "hook_failed", "commit_failed", "refused"]
     commit: str = ""
     tree: str = ""
     patch: str = ""

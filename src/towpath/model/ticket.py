@@ -25,6 +25,7 @@ AskKind = Literal[
     "takeover",
     "taken",
     "merge",
+    "resolution",
 ]
 
 
@@ -79,6 +80,7 @@ class Feedback(Record, frozen=True):
     summary: str
     detail: str = ""
     patch: str = ""
+    must_change: bool = False  # nobody will judge it again, so the same patch may not come back
 
 
 class Ask(Record, frozen=True):
@@ -127,6 +129,8 @@ class Ticket(Record, frozen=True):
     started_at: float | None = None
     closed_at: float | None = None
     closed: Literal["landed", "cancelled"] | None = None
+    meant_for: str = ""  # the base branch when it was claimed
+    offered: tuple[str, ...] = ()  # candidates that the base was asked to move to
     landed_as: str = ""
     landed_on: str = ""  # the ref of the base
 
@@ -174,6 +178,7 @@ class Ticket(Record, frozen=True):
     pushed: str = ""  # the ref on the remote that holds its checkpoint
     pushed_at: float = 0.0
     withheld: tuple[str, ...] = ()  # paths that a reviewer called private, which no checkpoint may carry off
+    flagged: str = ""  # the commit in which they did
     found: tuple[str, ...] = ()  # fingerprints of the findings that stop it now
     reported: tuple[str, ...] = ()  # and of all that ever did
 

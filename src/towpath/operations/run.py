@@ -205,8 +205,7 @@ def steer(project: Project, order: Literal["pause", "resume", "drain", "stop"]) 
     if project.engine is None and not (order == "stop" and live):
         return "No engine is running."
     if project.engine is None:
-        for folder in live:
-            folder.ask_to_stop()
+        project.submit(Steer("stop"))
         for folder in live:
             os.close(locks.acquire(folder.lock, shared=True) or 0)
         return "No engine was running, but its agents were. They are stopped, and their work is kept."

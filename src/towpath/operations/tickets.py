@@ -43,12 +43,12 @@ def edit(project: Project, change: Edit) -> Decided:
 def decide(project: Project, name: str, verb: Verb, text: str = "", patch: str = "") -> Decided:
     project.refuse_inside_attempt(verb)
     ticket = project.ticket(name)
-    if verb == "allow" and ticket.ask and ticket.ask.kind == "secret" and ticket.found:
+    if verb == "allow" and ticket.ask and ticket.ask.kind == "secret" and any(ticket.found):
         from towpath.gate import outgoing
 
-        outgoing.allow(project.repo, ticket.found)
+        outgoing.allow(project.repo, list(filter(None, ticket.found)))
     project.submit(Decide(ticket.id, verb, text, patch))
-    kept = f" Its work is kept on the branch {ticket.branch}." if ticket.starts else ""
+    kept = f" Its work is kept; see `towpath show {ticket.id}`." if ticket.starts else ""
     messages = {
         "cancel": f"Cancelled {ticket.id}.{kept}",
         "retry": f"{ticket.id} will be tried again.",

@@ -16,6 +16,7 @@ from towpath.rules.turn import Turn
 
 MOST_IN_A_ROW = 24
 _FIRST_PAUSE, _LONGEST_PAUSE = 5.0, 1800.0
+_LONGEST_LIMIT = 40 * 86400  # a later reset time is a mistake, such as milliseconds for seconds
 _WORDS = {
     "limited": "reached its usage limit",
     "overloaded": "cannot reach its service",
@@ -71,7 +72,7 @@ def troubled(turn: Turn, ticket: Ticket, job: Attempt, trouble: Trouble) -> None
     until: float | None = None
     if trouble.kind in ("limited", "overloaded") and failures < MOST_IN_A_ROW:
         pause = min(_LONGEST_PAUSE, _FIRST_PAUSE * 3 ** min(failures - 1, 10))
-        is_given = trouble.retry_at is not None and trouble.retry_at > job.since
+        is_given = trouble.retry_at is not None and job.since < trouble.retry_at < turn.now + _LONGEST_LIMIT
         until = max(trouble.retry_at or 0, turn.now + 0.2) if is_given else turn.now + pause
     if earlier and is_same and until is not None:
         until = None if earlier.until is None else max(until, earlier.until)

@@ -1,7 +1,7 @@
 """What a candidate commit means for its ticket, whether it is to land at once or through a pull request."""
 
 from towpath.model.job import Broke, BuildCandidate, Candidate
-from towpath.model.text import listed
+from towpath.model.text import listed, one_line
 from towpath.model.ticket import Ticket
 from towpath.model.world import Entry
 from towpath.rules import checks, pipeline, publishing, stages
@@ -41,11 +41,14 @@ def turn_away(turn: Turn, ticket: Ticket, candidate: Candidate, parent: str) -> 
         stages.vanished(turn, ticket)
     elif candidate.outcome == "hook_failed":
         pipeline.send_back(turn, ticket, "merge", "The repository's commit hooks refused it.", candidate.log)
+    elif candidate.outcome == "commit_failed":
+        text = f"Its commit was refused: {one_line(candidate.log[-300:])} If it is the title, change that and retry:"
+        pipeline.ask_person(turn, ticket, "failed", f"{text}  towpath edit {ticket.id} --title '…'", candidate.log)
     elif private := tuple(each for each in candidate.objections if each.kind != "size"):
         publishing.stop_for(turn, ticket, private)
     elif candidate.objections:
         places = listed([str(objection) for objection in candidate.objections])
-        pipeline.ask_person(turn, ticket, "size", f"It is too large to land unasked: {places}.")
+        pipeline.ask_person(turn, ticket, "size", f"It is too large or odd to land unasked: {places}.")
     elif publishing.unreported(ticket, candidate.burned):
         publishing.stop_for(turn, ticket, candidate.burned, only_if_new=True)
     elif _needs_person(ticket, candidate):
@@ -65,6 +68,9 @@ def blame(turn: Turn, slots: checks.Checks, ticket: Ticket, tree: str, parent: s
         or not slots.is_to_blame(ticket, check, parent, parent_tree, quick=False)
     ):
         return False
+    if ticket.before_tidy:
+        stages.set_aside(turn, ticket, "it broke the full check")
+        return True
     summary = f"Merged with {turn.settings.base}: {check.summary}"
     pipeline.send_back(turn, turn.put(ticket, stale=True), "merge", summary, check.log)
     return True

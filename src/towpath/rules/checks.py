@@ -93,6 +93,8 @@ class Checks:
         if failure.state == "error" and not any(globs.covers(turn.settings.setup_inputs, p) for p in ticket.changed):
             pipeline.ask_person(turn, ticket, "failed", f"The check could not run. {failure.summary}", failure.log)
             return False
+        if ticket.waivers.get("red_base") == base:
+            return True
         on_base = self.want(ticket, base, base_tree, base, quick=quick)
         if on_base is None or on_base.state == "passed":
             return on_base is not None
@@ -112,7 +114,7 @@ def _park_on_red_base(turn: Turn, ticket: Ticket, base: str, on_base: Check) -> 
     if not any(other.ask and other.ask.kind == "red_base" for other in turn.tickets.values()):
         text = (
             f"The check also fails on the base, {turn.settings.base} ({base[:10]}), so landing is paused. "
-            "Repair the base, or add a ticket that does."
+            "Repair the base, or add a ticket that does. If this ticket should, retry it."
         )
         pipeline.ask_person(turn, ticket, "red_base", text, on_base.log)
 

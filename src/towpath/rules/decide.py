@@ -6,6 +6,7 @@ from typing import Any
 from towpath.model import event as events
 from towpath.model import job as jobs
 from towpath.model.attempt import Result
+from towpath.model.record import replace
 from towpath.model.settings import Settings
 from towpath.model.world import Decision, Pushes, Run, World
 from towpath.rules import (
@@ -27,7 +28,7 @@ from towpath.rules import (
     waits,
 )
 from towpath.rules.dispatch import Dispatch
-from towpath.rules.turn import Turn
+from towpath.rules.turn import LAST_PUSH, Turn
 
 _MOST_CLEAN_UPS = 2
 
@@ -115,6 +116,8 @@ def _tick(turn: Turn, event: events.Tick) -> None:
     _mind_the_time(turn)
     publishing.advance(turn)
     if turn.run.stopping == "now":
+        if turn.now < turn.run.stopped_at + LAST_PUSH:
+            turn.wake(turn.run.stopped_at + LAST_PUSH, keep_running=False)
         turn.reasons = {name: "The engine is stopping." for name, ticket in turn.tickets.items() if not ticket.job}
         return
     _clean_up(turn)
@@ -161,7 +164,7 @@ def _steer(turn: Turn, event: events.Steer) -> None:
     elif event.order == "drain":
         turn.steer(stopping=turn.run.stopping or "drain", paused=False)
     else:
-        turn.steer(stopping="now")
+        turn.steer(stopping="now", stopped_at=turn.now)
         for job in (*turn.running(jobs.Attempt), *turn.running(jobs.BuildCandidate)):
             turn.stop(job.key)
     words = {
@@ -186,6 +189,8 @@ def _finished(turn: Turn, event: events.Finished) -> None:
 
 def _attempt_ended(turn: Turn, job: jobs.Attempt, result: Result | jobs.Broke) -> None:
     outcome = Result("broken", result.detail) if isinstance(result, jobs.Broke) else result
+    if outcome.outcome == "stopped" and not job.stop:
+        outcome = replace(outcome, outcome="lost", detail="Something outside Towpath told its supervisor to stop.")
     {"check": checks.finished, "probe": waits.probed}.get(job.role, stages.finished)(turn, job, outcome)
 
 

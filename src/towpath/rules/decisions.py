@@ -8,7 +8,7 @@ from towpath.model.usage import Usage
 from towpath.rules import accounts, checks, following, pipeline
 from towpath.rules.turn import Turn
 
-APPROVABLE = ("approval", "judges", "size")
+APPROVABLE = ("approval", "judges", "size", "resolution")
 _WAYS_ON = {
     **dict.fromkeys(APPROVABLE, ("approve", "reject")),
     "questions": ("answer",),
@@ -62,14 +62,20 @@ def _retry(turn: Turn, ticket: Ticket, _: str) -> None:
     if ticket.closed:
         turn.share(untidy=tuple(name for name in turn.shared.untidy if name != ticket.id))
         ticket = turn.put(ticket, closed=None, closed_at=None, started_at=None)
-    elif turn.now >= ticket.not_before and not ticket.red_base:
+    elif ticket.red_base:
+        ticket = turn.put(
+            ticket, waivers={**ticket.waivers, "red_base": ticket.red_base}
+        )  # its failures are its own now
+    elif not ticket.ask and turn.shared.outages:
+        turn.share(outages={})
+    elif turn.now >= ticket.not_before:
         ask = _asking(ticket, "retry")
         if ask.kind in ("questions", "taken"):
             _asking(ticket, "retry", ())
         if ask.kind == "budget":
             ticket = turn.put(ticket, budgeted=Usage())
         if ask.kind == "vanished":
-            ticket = pipeline.send_back(turn, ticket, "merge", ask.text, spend=False)
+            ticket = pipeline.send_back(turn, ticket, "merge", ask.text, by_person=True)
     checks.forget_failures(turn)
     accounts.forgive(turn)
     checks.unpark(turn, everyone=True)
@@ -82,6 +88,8 @@ def _approve(turn: Turn, ticket: Ticket, _: str) -> None:
     ask = _asking(ticket, "approve", APPROVABLE)
     if ask.kind == "approval":
         ticket = pipeline.give_receipt(turn, ticket, ask.stage, by="a person")
+    elif ask.kind == "resolution":
+        ticket = pipeline.give_receipt(turn, turn.put(ticket, repair=None, tries={}), "build", by="a person")
     else:
         ticket = turn.put(ticket, waivers={**ticket.waivers, ask.kind: ticket.patch})
     turn.note("approved", f"A person approved: {ask.text}", pipeline.resume(turn, ticket))
@@ -95,9 +103,11 @@ def _reject(turn: Turn, ticket: Ticket, reason: str) -> None:
     if ticket.ask and ticket.ask.kind in ("secret", "judges", "size"):
         reason = f"{reason}\n\nThey were told: {ticket.ask.text}".strip()
     reason = reason or "No reason was given. Read the ticket again and look for what the change misses."
+    if ticket.ask and ticket.ask.kind == "secret":
+        ticket = turn.put(ticket, summary="")  # the finding may be in the commit's message
     stage = ticket.ask.stage if ticket.ask and ticket.ask.kind == "approval" else "merge"
     ticket = pipeline.send_back(
-        turn, pipeline.resume(turn, ticket), stage, "A person rejected it.", reason, spend=False
+        turn, pipeline.resume(turn, ticket), stage, "A person rejected it.", reason, by_person=True
     )
     turn.note("rejected", reason, turn.put(ticket, tries={}))
 
@@ -113,8 +123,8 @@ def _answer(turn: Turn, ticket: Ticket, text: str) -> None:
 def _allow(turn: Turn, ticket: Ticket, _: str) -> None:
     """The scanner's findings are allowed by fingerprint, outside the state. A reviewer's are waived for this patch."""
     ask = _asking(ticket, "allow", ("secret",))
-    if not ticket.found:
-        ticket = turn.put(ticket, waivers={**ticket.waivers, "secret": ticket.patch}, withheld=())
+    if not any(ticket.found):
+        ticket = turn.put(ticket, waivers={**ticket.waivers, "secret": ticket.patch}, withheld=(), flagged="")
     turn.note("allowed", f"A person called this a false alarm: {ask.text}", pipeline.resume(turn, ticket))
 
 

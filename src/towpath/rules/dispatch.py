@@ -72,7 +72,7 @@ class Dispatch:
         if ticket.started_at is None:
             if reason := self._no_room(name, ticket)[0]:
                 return reason
-            ticket = turn.put(ticket, started_at=turn.now)
+            ticket = turn.put(ticket, started_at=turn.now, meant_for=ticket.meant_for or self.settings.base)
         if needs_paths and not ticket.holding:
             ticket = turn.put(ticket, holding=True)
             self._held = None
@@ -91,6 +91,12 @@ class Dispatch:
 
     def _begin_stage(self, ticket: Ticket, name: str) -> str | None:
         kind = self.settings.stage[name].kind
+        if kind == "merge" and ticket.meant_for not in ("", self.settings.base):
+            text = (
+                f"It was built for {ticket.meant_for}, and the base is now {self.settings.base}. Set `base`, and retry."
+            )
+            pipeline.ask_person(self.turn, self.turn.put(ticket, meant_for=""), "failed", text)
+            return None
         if kind == "merge" and self.settings.land == "pull-request" and not shipping.is_due(self.turn, ticket):
             return following.reason(ticket)
         if kind == "merge":

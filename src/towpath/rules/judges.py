@@ -19,6 +19,7 @@ _CI = (
     *(".gitlab-ci.yml", ".gitlab/ci", ".circleci", ".buildkite", ".woodpecker", ".woodpecker.y*ml", ".drone.yml"),
     *(".ci", ".travis.yml", "Jenkinsfile", "azure-pipelines.yml", "bitbucket-pipelines.yml", "**/CODEOWNERS"),
 )
+_TEST = re.compile(r"(?:^|/)test_[^/]*\.\w+$|[_.](?:test|spec)\.\w+$|(?:^|/)tests?\.py$")  # tests are part of the work
 _INTERPRETER = re.compile(r"(.*/)?(sh|bash|zsh|dash|python[\d.]*|node|ruby|perl)")
 
 
@@ -41,6 +42,8 @@ def patterns(settings: Settings, hooks_folder: str = "") -> tuple[str, ...]:
     commands = [stage.command or stage.probe for stage in settings.stage.values()]
     commands += [agent.command for agent in settings.agents.values()]
     commands += [settings.notify.command, *settings.merge.regenerate.values()]
+    commands += [settings.setup, settings.teardown]
+    commands += [check for check in (settings.check, settings.check_quick) if not _TEST.search(script_of(check) or "")]
     prompts = [stage.prompt for stage in settings.stage.values() if re.fullmatch(r"\S+", stage.prompt)]
     named = [*map(script_of, commands), *prompts, hooks_folder]
     own = (globs.literal(globs.tidy(path)) for path in named if path)

@@ -98,7 +98,12 @@ def _land(turn: Turn, slots: checks.Checks, chain: list[Link]) -> None:
             break
         if _passed(slots, candidate):
             ready = place
-    if ready:
+    if ready and turn.now < turn.run.land_not_before:
+        turn.wake(turn.run.land_not_before, keep_running=turn.run.land_failures <= turn.settings.attempts)
+        turn.reasons |= {ticket.id: turn.run.land_error for ticket, _, _ in chain[:ready]}
+    elif ready:
+        for ticket, _, candidate in chain[:ready]:
+            turn.put(ticket, offered=tuple(dict.fromkeys((*ticket.offered, candidate.commit))))
         names = tuple(ticket.id for ticket, _, _ in chain[:ready])
         turn.start(Land(parent=turn.shared.tip, commit=chain[ready - 1][2].commit, tickets=names))
 
@@ -122,7 +127,9 @@ def _blame_head(turn: Turn, slots: checks.Checks) -> bool:
 
 def landed(turn: Turn, job: Land, result: Landing | Broke) -> None:
     if isinstance(result, Broke):
-        result = Landing("refused", detail=result.detail)
+        _unobserved(turn, result.detail)
+        return
+    turn.steer(land_failures=0, land_error="")
     entries = {entry.ticket: entry.candidate for entry in turn.shared.queue}
     waiting = [turn.tickets[name] for name in job.tickets if name in entries]
     if result.outcome == "landed":
@@ -143,14 +150,25 @@ def landed(turn: Turn, job: Land, result: Landing | Broke) -> None:
         pipeline.try_again(turn, pipeline.leave_queue(turn, waiting[0]), "merge", summary)
 
 
+def _unobserved(turn: Turn, detail: str) -> None:
+    """The base may or may not have moved. The queue stays as it is, and the same landing is asked for again."""
+    failures = turn.run.land_failures + 1
+    error = f"It is ready to land, and {turn.settings.base} cannot be reached; the next run tries again. {detail}"
+    turn.steer(land_failures=failures, land_not_before=turn.now + pipeline.backoff(failures), land_error=error)
+    if failures == turn.settings.attempts + 1:
+        turn.note("needs_person", f"Nothing can land: {turn.settings.base} cannot be reached. {detail}")
+
+
 def _record_landing(turn: Turn, job: Land, result: Landing, entries: dict[str, Candidate | None]) -> None:
     ran = checks.command_for(turn.settings, quick=False) is not None
     for name in job.tickets:
         ticket, candidate = turn.find(name), entries.get(name)
         if ticket is None or ticket.closed == "landed":
             continue
+        is_alone = not candidate or checks.key_for(turn.settings, candidate.tree, quick=False) in turn.checks
+        note = "none is set" if not ran else "" if is_alone else f"in a batch that ends with {job.tickets[-1]}"
         ticket = pipeline.give_receipt(
-            turn, ticket, "check", "pass" if ran else "not run", commit=job.commit, note="" if ran else "none is set"
+            turn, ticket, "check", "pass" if ran else "not run", commit=job.commit, note=note
         )
         pipeline.mark_landed(turn, replace(ticket, closed=None), candidate.commit if candidate else job.commit)
     last = entries.get(job.tickets[-1])

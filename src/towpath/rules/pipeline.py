@@ -105,7 +105,9 @@ def try_again(turn: Turn, ticket: Ticket, stage: str, summary: str, detail: str 
     return turn.put(ticket, not_before=turn.now + backoff(ticket.tries[stage]), delay_reason=f"{stage}: {summary}")
 
 
-def send_back(turn: Turn, ticket: Ticket, stage: str, summary: str, detail: str = "", *, spend: bool = True) -> Ticket:
+def send_back(
+    turn: Turn, ticket: Ticket, stage: str, summary: str, detail: str = "", *, by_person: bool = False
+) -> Ticket:
     """The stage found fault with the work: its author gets it back at once."""
     stages = turn.settings.stages
     reached = stages[: stages.index(stage) + 1] if stage in stages else stages
@@ -116,12 +118,12 @@ def send_back(turn: Turn, ticket: Ticket, stage: str, summary: str, detail: str 
     ticket = turn.put(
         leave_queue(turn, ticket),
         receipts={name: receipt for name, receipt in ticket.receipts.items() if name in kept},
-        feedback=Feedback(stage, summary, detail, ticket.patch),
+        feedback=Feedback(stage, summary, detail, ticket.patch, must_change=by_person and stage == "merge"),
         checked="",
         before_tidy=None,
         wait=None,
     )
-    return spend_try(turn, ticket, stage, summary, detail) if spend else ticket
+    return ticket if by_person else spend_try(turn, ticket, stage, summary, detail)
 
 
 def close(turn: Turn, ticket: Ticket, how: Literal["landed", "cancelled"], text: str) -> Ticket:

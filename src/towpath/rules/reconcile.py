@@ -45,7 +45,12 @@ def surveyed(turn: Turn, _: Survey, result: Surveyed | Broke) -> None:
 def correct_tickets(turn: Turn, result: Surveyed) -> None:
     landing = {name for job in turn.running(Land) for name in job.tickets}
     for name, commit in result.arrived.items():
-        if (ticket := turn.tickets.get(name)) and name not in landing:
+        ticket = turn.tickets.get(name)
+        if ticket is None or name in landing:
+            continue
+        # Unfinished work may happen to be a part of what another ticket landed.
+        is_anothers = any(other.landed_as == commit for other in turn.closed.values())
+        if not is_anothers or ticket.vanished or pipeline.next_stage(ticket, turn.settings) == "merge":
             pipeline.mark_landed(turn, turn.put(ticket, vanished=False), commit, "found there by reconciling")
     for name in result.left:
         ticket = turn.closed.get(name)

@@ -33,6 +33,11 @@ def fault(path: str, old: bytes | None, landed: bytes | None, own: bytes | None,
     return None
 
 
+def is_a_matter_of_judgement(fault: str) -> bool:
+    """Two tickets may both raise a number from 1 to 2, so that the right line is 3 and neither's."""
+    return not fault.endswith(("conflict markers.", "was abandoned."))
+
+
 def _lines(text: bytes | None) -> list[bytes]:
     return [line.strip() for line in (text or b"").splitlines() if line.strip()]
 

@@ -5,7 +5,7 @@ from towpath.model.job import Attempt, Publish
 from towpath.model.record import replace
 from towpath.model.text import count, listed, one_line
 from towpath.model.ticket import Repair, Ticket, Work, checkpoint_ref
-from towpath.rules import accounts, budgets, globs, pipeline, publishing, tickets, waits, write_sets
+from towpath.rules import accounts, budgets, globs, pipeline, publishing, repairs, tickets, waits, write_sets
 from towpath.rules.checks import Checks, command_for
 from towpath.rules.turn import Turn
 
@@ -31,7 +31,7 @@ def _judge(turn: Turn, ticket: Ticket, job: Attempt, result: Result, changed_bef
     if job.agent in turn.settings.agents and result.outcome == "finished":
         accounts.worked(turn, job)
         ticket = turn.put(ticket, blocks=())
-    if ticket.closed or job.stage not in turn.settings.stages or (result.outcome == "stopped" or job.stop):
+    if ticket.closed or job.stop or (job.stage not in turn.settings.stages and job.role != "update"):
         return
     if result.outcome == "setup_failed":
         pipeline.try_again(turn, ticket, "claim", result.detail, result.log)
@@ -46,6 +46,13 @@ def _judge(turn: Turn, ticket: Ticket, job: Attempt, result: Result, changed_bef
         budgets.cut_off(turn, ticket, result.usage)
     elif result.outcome == "failed" and job.role == "command":
         pipeline.send_back(turn, ticket, job.stage, result.detail, result.log)
+    elif (
+        result.outcome != "finished"
+        and job.role == "brief"
+        and ticket.tries.get(job.stage, 0) + 1 >= turn.settings.attempts
+    ):
+        turn.note("failed", result.detail, ticket, detail=result.log)
+        pipeline.give_receipt(turn, ticket, job.stage, "not run", note=result.detail)  # the builder can do without
     elif result.outcome != "finished":
         pipeline.try_again(turn, ticket, job.stage, result.detail, result.log)
     elif job.role == "brief":
@@ -59,7 +66,7 @@ def _judge(turn: Turn, ticket: Ticket, job: Attempt, result: Result, changed_bef
         ticket = turn.tickets[ticket.id]
         if ticket.before_tidy and (not ticket.patch or _rival_for_paths(turn, ticket)):
             why = "it strays into another ticket's paths" if ticket.patch else "it undoes the whole change"
-            _set_aside(turn, turn.put(ticket, changed=changed_before), why)
+            set_aside(turn, turn.put(ticket, changed=changed_before), why)
 
 
 def _book(turn: Turn, ticket: Ticket, job: Attempt, result: Result) -> Ticket:
@@ -134,7 +141,12 @@ def _stop_for_private(turn: Turn, ticket: Ticket, agent: str, findings: list[Fin
     places = [f"{finding.kind.replace('_', ' ')} in {one_line(finding.path) or 'the change'}" for finding in findings]
     named = [finding.path.split(":")[0].removeprefix("./") for finding in findings]
     paths = named if all(path in ticket.changed for path in named) else ticket.changed
-    ticket = turn.put(ticket, withheld=tuple(dict.fromkeys((*ticket.withheld, *paths))), found=())
+    ticket = turn.put(
+        ticket,
+        withheld=tuple(dict.fromkeys((*ticket.withheld, *paths))),
+        flagged=ticket.work.head if ticket.work else "",
+        found=(),
+    )
     publishing.something_changed(turn)
     where = "Nothing of it was pushed."
     if ticket.pushed or turn.is_running(Publish):
@@ -152,8 +164,24 @@ def _written(turn: Turn, ticket: Ticket, job: Attempt, result: Result, work: Wor
         return
     if result.faults:
         summary = f"The conflict is not resolved. {result.faults[0]}"
-        pipeline.send_back(turn, turn.put(ticket, work=work), "merge", summary, "\n".join(result.faults))
+        ticket = pipeline.send_back(turn, turn.put(ticket, work=work), "merge", summary, "\n".join(result.faults))
+        if ticket.ask and all(map(repairs.is_a_matter_of_judgement, result.faults)):
+            turn.put(
+                ticket, ask=replace(ticket.ask, kind="resolution", text=f"{ticket.ask.text} Approve it if it is right.")
+            )
         return
+    if (
+        stage == "build"
+        and ticket.feedback
+        and ticket.feedback.must_change
+        and work.patch == ticket.feedback.patch
+        and (ticket.summary or not ticket.found)
+    ):
+        said = f" It said: {one_line(result.report.summary)}" if result.report.summary else ""
+        pipeline.spend_try(turn, ticket, stage, f"{job.agent} changed nothing after a person rejected the work.{said}")
+        return
+    if work.tree != before.tree:  # what a person allowed was of the work as they saw it
+        ticket = replace(ticket, waivers={kind: patch for kind, patch in ticket.waivers.items() if kind != "size"})
     ticket = pipeline.adopt_work(turn, ticket, work, tidy_up=stage == "simplify")
     ticket = pipeline.give_receipt(
         turn, ticket, stage, by=job.agent or "command", note="no change" if work.tree == before.tree else ""
@@ -189,8 +217,10 @@ def _rival_for_paths(turn: Turn, ticket: Ticket) -> str | None:
     return rivals[0].ticket.id if rivals else None
 
 
-def _set_aside(turn: Turn, ticket: Ticket, why: str) -> None:
-    ticket = turn.put(ticket, work=ticket.before_tidy, before_tidy=None, rewind=True, last_writer="build")
+def set_aside(turn: Turn, ticket: Ticket, why: str) -> None:
+    assert ticket.before_tidy is not None
+    ticket = pipeline.adopt_work(turn, pipeline.leave_queue(turn, ticket), ticket.before_tidy, tidy_up=True)
+    ticket = turn.put(ticket, before_tidy=None, rewind=True, last_writer="build")
     pipeline.give_receipt(turn, ticket, "simplify", "set aside", note=why)
 
 
@@ -217,10 +247,11 @@ def judge_check(turn: Turn, checks: Checks, ticket: Ticket, work: Work) -> bool:
         return False
     if check.state == "passed":
         ran = command_for(turn.settings, quick=True) is not None
-        ticket = turn.put(ticket, checked=work.tree, before_tidy=None, tries={**ticket.tries, "build": 0})
+        on_trial = ticket.before_tidy if turn.settings.check_quick else None  # until the full check has passed it
+        ticket = turn.put(ticket, checked=work.tree, before_tidy=on_trial, tries={**ticket.tries, "build": 0})
         pipeline.give_receipt(turn, ticket, "check", "pass" if ran else "not run", note="" if ran else "none is set")
     elif ticket.before_tidy:
-        _set_aside(turn, ticket, "it broke the check")
+        set_aside(turn, ticket, "it broke the check")
     elif checks.is_to_blame(ticket, check, work.base, work.base_tree, quick=True):
         pipeline.send_back(turn, ticket, ticket.last_writer or "build", check.summary, check.log)
     else:

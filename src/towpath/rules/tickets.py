@@ -63,9 +63,9 @@ def edit(turn: Turn, event: Edit) -> None:
     changes = {key: value for key in event.__struct_fields__[1:] if (value := getattr(event, key)) is not None}
     if ticket.closed:
         raise Problem(f"{ticket.id} is {ticket.closed} and cannot be edited.", "Add a new ticket instead.")
-    if (ticket.work or ticket.job) and set(changes) != {"priority"}:
+    if (ticket.work or ticket.job) and not set(changes) <= {"priority", "title"}:
         raise Problem(
-            f"Work on {ticket.id} has begun, so only its priority can change.",
+            f"Work on {ticket.id} has begun, so only its title and priority can change.",
             f"Send the builder a note instead:  towpath reject {ticket.id} 'what to change'",
         )
     spelling = {folded(name): name for name in (*turn.tickets, *turn.closed)}
@@ -80,7 +80,11 @@ def _as_request(ticket: Ticket) -> Request:
 
 
 def _write(turn: Turn, ticket: Ticket, request: Request) -> Ticket:
-    if (request.title, request.body) != (ticket.title, ticket.body) and (ticket.receipts or ticket.ask):
+    if (
+        (request.title, request.body) != (ticket.title, ticket.body)
+        and not ticket.work
+        and (ticket.receipts or ticket.ask)
+    ):
         ticket = replace(ticket, receipts={}, ask=None, briefed_writes=(), brief_notes="")  # the brief was of old text
     if (request.writes, request.after) != (ticket.writes, ticket.after):
         ticket = replace(ticket, holding=False, started_at=None)

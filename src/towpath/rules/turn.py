@@ -2,13 +2,15 @@
 
 from typing import Any, TypeVar
 
-from towpath.model.job import Attempt, Job
+from towpath.model.job import Attempt, Job, Land
 from towpath.model.problem import Problem, did_you_mean
 from towpath.model.record import replace
 from towpath.model.settings import Settings
 from towpath.model.text import folded
 from towpath.model.ticket import Ticket
 from towpath.model.world import Decision, Note, Run, World
+
+LAST_PUSH = 15.0  # how long a stopping engine waits for a remote; what is left undone stays stored
 
 J = TypeVar("J", bound=Job)
 
@@ -87,7 +89,9 @@ class Turn:
         world = World(self.tickets, self.closed, self.jobs, self.checks, self.shared)
         stays_up = self._busy or self.run.paused or self.run.watch
         soon = self._busy and self._wake_at is not None and self._wake_at - self.now < 10
-        busy = bool(self.jobs) or {None: stays_up, "drain": soon, "late": soon, "now": False}[self.run.stopping]
+        is_overdue = self.run.stopping == "now" and self.now >= self.run.stopped_at + LAST_PUSH
+        busy = self.is_running(Attempt, Land) if is_overdue else bool(self.jobs)
+        busy = busy or {None: stays_up, "drain": soon, "late": soon, "now": False}[self.run.stopping]
         return Decision(world, tuple(self.touched), tuple(self.notes), self.reasons, self._wake_at, busy)
 
 

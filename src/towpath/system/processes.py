@@ -81,13 +81,20 @@ def cpu_seconds(processes: Iterable[psutil.Process]) -> float:
     return total
 
 
+def _birth(process: psutil.Process) -> tuple[float, int]:
+    with suppress(psutil.Error):
+        return process.create_time(), process.pid
+    return 0.0, process.pid
+
+
 def end(find: Callable[[], list[psutil.Process]], pause: Callable[[float], object] = time.sleep) -> int:
     """Ask, then force, until `find` finds none. Returns how many there were."""
     seen: set[psutil.Process] = set()
     began = time.monotonic()
     while (left := {*find(), *living(seen)}) and time.monotonic() < began + 3 * GRACE:
         forced = time.monotonic() > began + GRACE
-        for process in left if forced else left - seen:
+        # Parents first, or a shell would go on to its next command when its child is ended.
+        for process in sorted(left if forced else left - seen, key=_birth):
             with suppress(psutil.Error):
                 process.send_signal(signal.SIGKILL if forced else signal.SIGTERM)
         seen |= left

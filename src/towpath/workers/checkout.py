@@ -19,12 +19,13 @@ from towpath.model.problem import Problem
 from towpath.model.record import Record, replace
 from towpath.model.settings import Settings
 from towpath.model.text import storable
-from towpath.rules import globs
+from towpath.rules import globs, reclaiming
 from towpath.system import ports, processes
 from towpath.system.files import read_end, write_atomically
 from towpath.workers import environment
 
 _TEARDOWN_TIMEOUT = 300.0
+_CROWDED = 50
 
 
 class Notes(Record, frozen=True):
@@ -38,6 +39,7 @@ class Notes(Record, frozen=True):
     before_setup: tuple[str, ...] | None = None  # the untracked paths, while `setup` has begun and not succeeded
     left: tuple[str, ...] = ()  # what `setup` made; a folder ends in a slash
     altered: dict[str, str] = {}
+    unaltered: dict[str, tuple[str, str]] = {}
 
 
 class SetupFailed(Exception):
@@ -82,9 +84,8 @@ class Checkout:
         }
 
     def leave_out(self, *, allow_large: bool = False) -> LeaveOut:
-        left = tuple(globs.literal(path) for path in self.notes.left) if self.notes else ()
-        altered = self.notes.altered if self.notes else {}
-        return LeaveOut(self.settings.copy + left, altered, None if allow_large else self.settings.limits)
+        notes, limits = self.notes or Notes(0, ""), None if allow_large else self.settings.limits
+        return LeaveOut((*self.settings.copy, *map(globs.literal, notes.left)), notes.altered, limits, notes.unaltered)
 
     def copy_files(self) -> None:
         """From the person's checkout. A file that is there already is tracked, or the agent's by now."""
@@ -110,10 +111,13 @@ class Checkout:
         edited = self._edited()
         notes = self._remember(replace(notes, setup="", needs_teardown=True, before_setup=before))
         status = processes.run_chore(settings.setup, self.path, env, log, settings.setup_timeout, abort)
+        made = (path for entry in set(self._untracked()) - set(before) for path in self._narrowed(entry))
+        altered = {path: change for path, change in self._edited().items() if path not in edited}
         notes = replace(
             notes,
-            left=tuple(sorted({*notes.left, *(set(self._untracked()) - set(before))})),
-            altered=notes.altered | {path: blob for path, blob in self._edited().items() if path not in edited},
+            left=tuple(sorted({*notes.left, *made})),
+            altered=notes.altered | {path: blob for path, (blob, _) in altered.items()},
+            unaltered=notes.unaltered | {path: entry for path, (_, entry) in altered.items()},
         )
         self._remember(replace(notes, setup=self._recipe(), before_setup=None) if status == 0 else notes)
         if status != 0:
@@ -147,11 +151,31 @@ class Checkout:
             map(storable, self.git.fields("ls-files", "-z", "--others", "--directory", "--no-empty-directory"))
         )
 
-    def _edited(self) -> dict[str, str]:
+    def _narrowed(self, entry: str) -> list[str]:
+        """A folder stands for all that is in it only if it is plainly generated: agents may write beside the rest."""
+        folder = self.path / entry
+        if not entry.endswith("/") or not folder.is_dir():
+            return [entry]
+        inside = sorted(folder.iterdir())
+        if (
+            len(inside) > _CROWDED
+            or reclaiming.is_cache(folder.name, [path.name for path in inside])
+            or (folder / ".git").exists()
+        ):
+            return [entry]
+        names = (storable(path.name) + "/" * (path.is_dir() and not path.is_symlink()) for path in inside)
+        paths = [path for name in names for path in self._narrowed(entry + name)]
+        return paths if len(paths) <= _CROWDED else [entry]
+
+    def _edited(self) -> dict[str, tuple[str, tuple[str, str]]]:
+        """For each tracked file that differs: its content now, and the mode and content that the index has."""
         edited = {}
-        for name in self.git.fields("ls-files", "-z", "--modified"):
-            exists = (self.path / name).is_file()
-            edited[storable(name)] = self.git.out("hash-object", "--", name) if exists else diffs.ABSENT
+        names = self.git.fields("ls-files", "-z", "--modified")
+        for entry in self.git.fields("--literal-pathspecs", "ls-files", "-sz", "--", *names) if names else ():
+            facts, name = entry.split("\t", 1)
+            mode, blob, _ = facts.split()
+            now = self.git.out("hash-object", "--", name) if (self.path / name).is_file() else diffs.ABSENT
+            edited[storable(name)] = now, (mode, blob)
         return edited
 
     def tear_down(self) -> str:

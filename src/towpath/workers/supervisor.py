@@ -1,7 +1,7 @@
 """Owns one attempt from checkout to result, whether or not the engine lives."""
 
+import os
 import signal
-import subprocess
 import sys
 import time
 from contextlib import suppress
@@ -25,6 +25,8 @@ from towpath.workers.execution import Execution, attempt_variables
 from towpath.workers.folder import AttemptFolder, Progress
 from towpath.workers.log import Log
 from towpath.workers.workspace import Workspace
+
+_LONGEST_PUSH = 120.0
 
 
 def supervise(repo: Repo, key: str) -> None:
@@ -146,6 +148,9 @@ class Supervisor:
                 raise
             self.log.note(f"{failure} The work changed its inputs, so the builder goes on without it.")
         result = self._execute(workspace.checkout)
+        if workspace.has_committed_to_base():
+            detail = f"It switched to {spec.settings.base} and committed there, untested. Look at that branch."
+            return replace(result, outcome="misconduct", detail=detail, trouble=None)
         if result.outcome != "finished":
             return result
         return self._finish_repair(workspace, spec.repair, result) if spec.repair else self._commit(workspace, result)
@@ -205,7 +210,7 @@ class Supervisor:
         if not signals.send(self.repo.state, Signal(self.spec.key, "checkpoint")):
             module = [sys.executable, "-P", "-m", "towpath.workers.lone_push"]
             argv = [*module, str(self.repo.root), str(self.repo.common_dir), self.spec.key]
-            done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
-            if done.returncode:
+            output = self.folder.path / "push.log"
+            if processes.run_chore(tuple(argv), Path("/"), os.environ, output, _LONGEST_PUSH) != 0:
                 self._unpushed = True
-                self.log.note(f"The checkpoint was not pushed: {done.stderr.strip()[-500:]}")
+                self.log.note(f"The checkpoint was not pushed. {read_end(output, 500).strip()}")

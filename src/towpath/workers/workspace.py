@@ -84,6 +84,14 @@ class Workspace:
                 (git_dir / name).unlink(missing_ok=True)
         return staged
 
+    def has_committed_to_base(self) -> bool:
+        """Git lets a worktree switch to the base branch while the person is on another."""
+        if (self.git_dir / "HEAD").read_text().strip() != f"ref: refs/heads/{self.spec.settings.base}":
+            return False
+        last_move = self.git.out("log", "-g", "-1", "--no-show-signature", "--format=%gs", "HEAD")
+        self._return_to_branch()
+        return not last_move.startswith("checkout:")
+
     def _return_to_branch(self) -> str:
         git = self.git
         tip = git.resolve(self.branch)
