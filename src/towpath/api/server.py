@@ -65,6 +65,7 @@ def in_background(
 def _warm_up(project: Project) -> None:
     """The first report reads the whole history, so it is made before anyone asks. Its errors can wait until then."""
     with suppress(Problem, OSError):
+        project.store.world()  # first, or the first page would read it row by row against this thread
         report.report(project, most_tickets=1)
 
 
