@@ -1,3 +1,5 @@
+import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -148,6 +150,9 @@ def test_the_persons_hooks_run_on_what_lands_and_the_works_own_do_not(yard):
     assert yard.git("log", "-1", "--format=%B").endswith("Towpath-Ticket: a\nHooked: yes")
 
 
+@pytest.mark.skipif(
+    not (shutil.which("ssh-keygen") or os.environ.get("CI")), reason="SIGNING NOT TESTED: no ssh-keygen"
+)
 @pytest.mark.parametrize("hooked", [False, True])
 @pytest.mark.parametrize("history", ["squash", "merge"])
 def test_what_lands_is_signed_in_either_kind_of_history(yard, history, hooked):

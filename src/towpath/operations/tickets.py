@@ -43,7 +43,8 @@ def edit(project: Project, change: Edit) -> Decided:
 def decide(project: Project, name: str, verb: Verb, text: str = "", patch: str = "") -> Decided:
     project.refuse_inside_attempt(verb)
     ticket = project.ticket(name)
-    if verb == "allow" and ticket.ask and ticket.ask.kind == "secret" and any(ticket.found):
+    is_as_seen = ticket.ask and ticket.ask.kind == "secret" and patch in ("", ticket.patch)
+    if verb == "allow" and is_as_seen and any(ticket.found):
         from towpath.gate import outgoing
 
         outgoing.allow(project.repo, list(filter(None, ticket.found)))
