@@ -19,9 +19,9 @@ from towpath.operations import (
     done,
     graph,
     report,
-    run,
     show,
     status,
+    steer,
     tickets,
     timeline,
 )
@@ -111,9 +111,9 @@ def decide(project: Project, id: str, verb: Verb, body: Decision = _NO_WORDS) ->
     return tickets.decide(project, id, verb, body.text or "", body.patch or "")
 
 
-def steer(project: Project, order: Literal["pause", "resume", "stop", "drain"]) -> Steered:
+def steer_engine(project: Project, order: Literal["pause", "resume", "stop", "drain"]) -> Steered:
     """Steer the running engine. `stop` answers once all has stopped; `drain` lets the started tickets finish."""
-    return Steered(run.steer(project, order))
+    return Steered(steer.steer(project, order))
 
 
 def get_timeline(project: Project, limit: Limit = 500) -> timeline.Timeline:
@@ -140,7 +140,7 @@ ROUTES = (
     Route("GET", "/tickets/{id}/attempts/{key}/log", get_log),
     Route("GET", "/tickets/{id}/diff", get_diff),
     Route("POST", "/tickets/{id}/{verb}", decide),
-    Route("POST", "/engine/{order}", steer),
+    Route("POST", "/engine/{order}", steer_engine),
     Route("GET", "/timeline", get_timeline),
     Route("GET", "/graph", get_graph),
 )

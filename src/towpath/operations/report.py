@@ -10,12 +10,11 @@ from towpath.model.settings import Settings
 from towpath.operations.project import Project
 from towpath.operations.status import Spent
 from towpath.rules import report as rules
-from towpath.rules import report_update
 from towpath.store.store import Store
 
 _MOST_CONFLICTS = 10
 # A server keeps its store, and so tallies only the notes that are new: the last one's id, and the accounts so far.
-_kept: WeakKeyDictionary[Store, tuple[Settings, int, rules.Accounts]] = WeakKeyDictionary()
+_kept: WeakKeyDictionary[Store, tuple[int, rules.Accounts]] = WeakKeyDictionary()
 _turn = threading.Lock()
 
 
@@ -48,29 +47,18 @@ class Report(Record, frozen=True, omit_defaults=False):
 
 def report(project: Project, within: float | None = None, most_tickets: int | None = None) -> Report:
     store, settings = project.store, project.settings
-    if within is not None:
-        notes = [note for _, note in store.history() if note.at >= time.time() - within]
-        return _report(rules.tally(notes, settings), settings, most_tickets)
     with _turn:
-        return _report(_up_to_date(store, settings), settings, most_tickets)
-
-
-def _up_to_date(store: Store, settings: Settings) -> rules.Accounts:
-    earlier_settings, seen, accounts = _kept.get(store, (None, 0, rules.Accounts()))
-    if earlier_settings is None or not report_update.tallies_alike(earlier_settings, settings):
-        seen = 0
-    news = store.history(after=seen)
-    if not seen:
-        accounts = rules.tally([note for _, note in news], settings)
-    elif news:
-        names = {note.ticket for _, note in news if note.ticket and note.kind != "added"}
-        context = {number: note for name in names for number, note in store.history(ticket=name) if number <= seen}
-        context.update(store.history(kinds=["run_started", "run_ended"]))
-        context.update(store.history(after=seen - 1, limit=1))
-        earlier = [context[number] for number in sorted(context) if number <= seen]
-        report_update.extend(accounts, earlier, [note for _, note in news], settings)
-    _kept[store] = settings, news[-1][0] if news else seen, accounts
-    return accounts
+        seen, accounts = _kept.get(store, (0, None))
+        if accounts is None or within is not None or accounts.reviews != rules.reviews_in(settings):
+            seen, accounts = 0, rules.Accounts(settings)
+        earliest = 0 if within is None else time.time() - within
+        for number, note in store.history(after=seen):
+            seen = number
+            if note.at >= earliest:
+                accounts.add(note)
+        if within is None:
+            _kept[store] = seen, accounts
+        return _report(accounts, settings, most_tickets)
 
 
 def _report(accounts: rules.Accounts, settings: Settings, most_tickets: int | None) -> Report:

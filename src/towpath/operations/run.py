@@ -1,13 +1,11 @@
-"""Starting and steering the engine."""
+"""Starting the engine."""
 
 import importlib.util
-import os
 import shutil
 import subprocess
 import sys
 import time
 from collections.abc import Callable
-from typing import Literal
 
 from towpath.agents import catalog
 from towpath.engine import notifier, presence
@@ -26,9 +24,7 @@ from towpath.operations.project import Project
 from towpath.prompts import compose
 from towpath.rules.health import OLDEST_GIT
 from towpath.store.store import Store
-from towpath.system import locks
 from towpath.system.files import read_end
-from towpath.workers.folder import AttemptFolder
 
 
 class Summary(Record, frozen=True, omit_defaults=False):
@@ -192,25 +188,3 @@ def detach(project: Project, arguments: list[str]) -> Detached:
     if child.returncode not in (None, 0, 1):
         raise Problem(f"The engine did not start: {read_end(log, 2000).strip()}")
     return Detached(child.pid, str(log))
-
-
-def steer(project: Project, order: Literal["pause", "resume", "drain", "stop"]) -> str:
-    """`stop` returns once everything has stopped. It also stops agents that outlived their engine."""
-    repo = project.repo
-    project.refuse_inside_attempt("steer the engine")
-    folders = [AttemptFolder(repo.state, key) for key in project.world.jobs]
-    live = [folder for folder in folders if folder.is_live()]
-    if project.engine is None and order in ("pause", "resume"):
-        raise Problem(f"No engine is running, so there is none to {order}.", "Start one:  towpath run", kind="refused")
-    if project.engine is None and not (order == "stop" and live):
-        return "No engine is running."
-    if project.engine is None:
-        project.submit(Steer("stop"))
-        for folder in live:
-            os.close(locks.acquire(folder.lock, shared=True) or 0)
-        return "No engine was running, but its agents were. They are stopped, and their work is kept."
-    text = project.submit(Steer(order)).notes[-1].text
-    if order == "stop":
-        presence.wait_until_gone(repo)
-        return "Stopped. The agents' work is kept; `towpath run` goes on from there."
-    return text

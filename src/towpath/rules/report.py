@@ -22,79 +22,80 @@ class Tally:
     usage: Usage = field(default_factory=Usage)
 
 
-@dataclass
 class Accounts:
-    total: Tally = field(default_factory=Tally)
-    tickets: defaultdict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
-    stages: defaultdict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
-    models: defaultdict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
-    slot_seconds: float = 0.0
-    busy_seconds: float = 0.0
-    conflicts: Counter[str] = field(default_factory=Counter)
-    flaky: Counter[str] = field(default_factory=Counter)
+    """Fed the history a note at a time.
 
+    Time in which an open ticket has no attempt running is waiting, booked to the stage that ended the wait.
+    """
 
-def tally(notes: list[Note], settings: Settings) -> Accounts:
-    """Time in which an open ticket has no attempt running is waiting, booked to the stage that ended the wait."""
-    accounts = Accounts()
-    running: defaultdict[str, set[str]] = defaultdict(set)
-    last_seen: dict[str, float] = {}
-    last_model: dict[tuple[str, str], str] = {}
-    run: Note | None = None
-    clock = 0.0
-    for note in notes:
-        if run and note.kind != "run_started":
-            accounts.slot_seconds += (note.at - clock) * run.slots
-        run, clock = {"run_started": note, "run_ended": None}.get(note.kind, run), note.at
-        if not note.ticket:
-            if note.kind == "ended":
-                _book_attempt(
-                    note, [accounts.total, accounts.stages[note.stage], accounts.models[_model_of(note)]], False
-                )
-            continue
-        rows = [accounts.total, accounts.tickets[note.ticket], accounts.stages[note.stage]]
-        if note.ticket in last_seen and not running[note.ticket]:
-            for row in rows:
-                row.waiting += note.at - last_seen[note.ticket]
-        if note.kind in ("landed", "cancelled"):
-            last_seen.pop(note.ticket, None)
-        elif note.ticket in last_seen or note.kind in ("added", "adopted", "retried", "started"):
-            last_seen[note.ticket] = note.at
-        if note.kind == "started":
-            running[note.ticket].add(note.job)
+    def __init__(self, settings: Settings) -> None:
+        self.reviews = reviews_in(settings)
+        self.total = Tally()
+        self.tickets: defaultdict[str, Tally] = defaultdict(Tally)
+        self.stages: defaultdict[str, Tally] = defaultdict(Tally)
+        self.models: defaultdict[str, Tally] = defaultdict(Tally)
+        self.slot_seconds = self.busy_seconds = 0.0
+        self.conflicts: Counter[str] = Counter()
+        self.flaky: Counter[str] = Counter()
+        self._running: defaultdict[str, set[str]] = defaultdict(set)
+        self._last_seen: dict[str, float] = {}
+        self._last_model: dict[tuple[str, str], str] = {}
+        self._slots, self._clock = 0, 0.0
+
+    def add(self, note: Note) -> None:
+        if note.kind != "run_started":  # an engine that was killed ended with its last note
+            self.slot_seconds += (note.at - self._clock) * self._slots
+        self._clock = note.at
+        if note.kind in ("run_started", "run_ended"):
+            self._slots = note.slots
+        if note.ticket:
+            rows = [self.total, self.tickets[note.ticket], self.stages[note.stage]]
+            self._book_waiting(note, rows)
+            self._book(note, rows)
         elif note.kind == "ended":
-            running[note.ticket].discard(note.job)
-            model = last_model[note.ticket, note.stage] = _model_of(note) or last_model.get(
-                (note.ticket, note.stage), ""
-            )
-            stage = settings.stage.get(note.stage)
-            _book_attempt(
-                note, [*rows, *([accounts.models[model]] if note.agent else [])], bool(stage and stage.kind == "review")
-            )
-            accounts.busy_seconds += note.seconds if note.agent else 0
+            self._book_attempt(note, [self.total, self.stages[note.stage]])
+
+    def _book_waiting(self, note: Note, rows: list[Tally]) -> None:
+        since = self._last_seen.pop(note.ticket, None)
+        if since is not None and not self._running[note.ticket]:
+            for row in rows:
+                row.waiting += note.at - since
+        is_open = since is not None or note.kind in ("added", "adopted", "retried", "started")
+        if is_open and note.kind not in ("landed", "cancelled"):
+            self._last_seen[note.ticket] = note.at
+
+    def _book(self, note: Note, rows: list[Tally]) -> None:
+        if note.kind == "started":
+            self._running[note.ticket].add(note.job)
+        elif note.kind == "ended":
+            self._running[note.ticket].discard(note.job)
+            self._book_attempt(note, rows)
+            self.busy_seconds += note.seconds if note.agent else 0
         elif note.kind == "failed":
-            model = last_model.get((note.ticket, note.stage), "")
-            for row in (*rows, *([accounts.models[model]] if model else [])):
+            model = self._last_model.get((note.ticket, note.stage))
+            for row in [*rows, self.models[model]] if model else rows:
                 row.failures += 1
         elif note.kind == "conflict":
-            accounts.conflicts.update(note.paths)
+            self.conflicts.update(note.paths)
         elif note.kind == "flaky":
-            accounts.flaky[note.ticket] += 1
-    return accounts
+            self.flaky[note.ticket] += 1
 
-
-def _model_of(note: Note) -> str:
-    return f"{note.agent}/{note.model}" if note.agent and note.model else note.agent
-
-
-def _book_attempt(note: Note, rows: list[Tally], is_review: bool) -> None:
-    for row in rows:
-        row.working += note.seconds
+    def _book_attempt(self, note: Note, rows: list[Tally]) -> None:
         if note.agent:
-            row.attempts += 1
-            row.review_rounds += is_review
-            row.usage += note.usage or Usage()
-            row.unpriced += note.usage is None or note.usage.cost_usd is None
+            model = f"{note.agent}/{note.model}" if note.model else note.agent
+            self._last_model[note.ticket, note.stage] = model
+            rows = [*rows, self.models[model]]
+        for row in rows:
+            row.working += note.seconds
+            if note.agent:
+                row.attempts += 1
+                row.review_rounds += note.stage in self.reviews
+                row.usage += note.usage or Usage()
+                row.unpriced += note.usage is None or note.usage.cost_usd is None
+
+
+def reviews_in(settings: Settings) -> frozenset[str]:
+    return frozenset(name for name, stage in settings.stage.items() if stage.kind == "review")
 
 
 def cure(path: str, settings: Settings) -> str:
