@@ -7,7 +7,8 @@ import { logOf } from "./log.js";
 import { dot, elapsed } from "./parts.js";
 import { redraw, refresh } from "./screen.js";
 
-const ROLES = { check: "the check", update: "an update", probe: "the probe", hooks: "git hooks" };
+// The engine's own attempts are known better by what they do than by the stage that they serve.
+const NAMED_BY_ROLE = ["check", "update", "hooks"];
 
 export function activityTab(id) {
   let attempts = null;
@@ -27,34 +28,38 @@ export function activityTab(id) {
     [attempts, latest] = [answer, newest];
   }
 
-  function entry(attempt) {
+  function entry(attempt, findings) {
     const { key } = attempt;
     const onclick = () => {
       byPerson.set(key, !isOpen(key));
       redraw();
       refresh();
     };
-    const keep = () => void byPerson.set(key, true);
+    const keep = () => byPerson.set(key, true);
     return h("li.attempt", { key },
-      h("button", { "aria-expanded": String(isOpen(key)), onclick }, summary(attempt)),
+      h("button", { "aria-expanded": String(isOpen(key)), onclick }, summary(attempt, findings)),
       isOpen(key) && h("div", { onpointerdown: keep, onwheel: keep, onkeydown: keep }, logs.get(key).view()));
   }
 
-  function view() {
+  function view(ticket) {
     if (!attempts) return h("p.loading", "Loading…");
     if (!attempts.length) return h("p.nothing", "Once an agent starts, what it says and runs appears here.");
-    return h("ol.card.attempts", attempts.toReversed().map(entry));
+    return h("ol.card.attempts", attempts.toReversed().map((attempt) => entry(attempt, ticket.findings)));
   }
 
   return { label: "Activity", load, view };
 }
 
-function summary({ stage, role, agent, model, live, outcome, summary: text, usage, started_at: from, ended_at: to }) {
-  const isFailure = outcome && !["finished", "stopped"].includes(outcome);
+function summary(attempt, findings) {
+  const { stage, role, agent, model, live, outcome, usage, started_at: from, ended_at: to } = attempt;
+  // A review that finds a fault has still finished well. Its finding is written at the same moment as its end.
+  const finding = findings.find((each) => each.at === to);
+  const text = finding?.summary ?? attempt.summary;
+  const isFailure = finding || (outcome && !["finished", "stopped"].includes(outcome));
   return [
-    dot(live ? "running" : isFailure ? "bad" : "cancelled"),
-    h("strong", stage),
-    h("span.by", agent ? [agent, model].filter(Boolean).join(" / ") : (ROLES[role] ?? role)),
+    dot(live ? "running" : isFailure ? "bad" : outcome === "finished" ? "good" : "queued"),
+    h("strong", NAMED_BY_ROLE.includes(role) ? `${role}${stage === "merge" ? " to merge" : ""}` : stage),
+    h("span.by", agent ? [agent, model].filter(Boolean).join(" / ") : "engine"),
     h("span.outcome.clip", { title: text }, text),
     usage?.cost_usd != null && h("span.cost", cost(usage)),
     live ? elapsed(from) : h("time", { title: `Started at ${moment(from)}` }, to ? duration(to - from) : "unfinished"),

@@ -13,7 +13,7 @@ export class Problem extends Error {
 export async function call(path, options = {}) {
   let response;
   try {
-    const headers = { Authorization: `Bearer ${currentToken()}`, ...options.headers };
+    const headers = { Authorization: `Bearer ${encodeURI(currentToken())}`, ...options.headers };
     response = await fetch(`/api/v1/${path}`, { cache: "no-store", ...options, headers });
   } catch {
     throw new Problem(0, "The server does not answer.", ["Start it again with `towpath serve`."]);

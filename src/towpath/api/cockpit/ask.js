@@ -23,7 +23,7 @@ const KINDS = {
 
 export function ask(row, { isOnBoard = false } = {}) {
   const tone = ["secret", "failed", "red_base"].includes(row.question) ? "bad" : "needs_person";
-  const look = row.patch ? ["?tab=diff", "See the diff"] : ["", "See the ticket"];
+  const look = row.patch ? ["?tab=diff", "See diff"] : ["", "See ticket"];
   return h("article.ask.card", { key: row.id, "aria-label": row.id },
     h("header",
       h("h3", isOnBoard ? titleLink(row) : `Stopped at ${row.stage}`),

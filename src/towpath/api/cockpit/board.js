@@ -3,7 +3,7 @@
 import { openAddForm } from "./add.js";
 import { ask } from "./ask.js";
 import { h } from "./dom.js";
-import { ago, compact, cost, number, short, tokens } from "./format.js";
+import { ago, compact, cost, count, number, short, tokens } from "./format.js";
 import { icon } from "./icons.js";
 import { badge, command, empty, more, section, tile, titleLink } from "./parts.js";
 import { slots } from "./slots.js";
@@ -36,7 +36,7 @@ export function boardPage() {
     const open = counts.needs_person + counts.running + counts.waiting + counts.queued;
     return [
       h("h1.unseen", "Board"),
-      glance(board),
+      glance(board, open),
       asking.length > 0 && section("Needs you", { total: counts.needs_person, kind: "needs_person" },
         h("div.asks", inOrderSeen(asking).map((row) => ask(row, { isOnBoard: true }))),
         more(counts.needs_person - asking.length, "needs_person")),
@@ -48,18 +48,19 @@ export function boardPage() {
   return { view };
 }
 
-function glance({ counts, slots: { busy, total }, usage }) {
-  const { word, tone, text } = summary(verdict);
+function glance({ counts, slots: { busy, total }, usage }, open) {
+  const { word, tone, atRisk, text } = summary(verdict);
   const asking = counts.needs_person;
   const spent = tokens(usage);
   return h("div.tiles",
-    tile("Needs you", asking ? number(asking) : "Nothing",
-      `${number(counts.waiting + counts.queued)} in line, ${number(counts.landed)} landed`,
+    tile("Needs you", asking ? count(asking, "ticket") : "Nothing", `of ${number(open)} open`,
       { href: `#/tickets${asking ? "?state=needs_person" : ""}`, tone: asking > 0 && "needs_person" }),
-    tile("Agents at work", `${busy} of ${total}`, `${number(counts.running)} running in all`, { href: "#/timeline" }),
+    tile("Agents at work", `${busy} of ${total}`,
+      `${number(counts.waiting + counts.queued)} in line, ${number(counts.landed)} landed`, { href: "#/timeline" }),
     tile("Cost", usage.cost_usd == null && !spent ? "–" : cost(usage),
-      spent ? `${compact(spent)} tokens` : "no tokens reported", { href: "#/report" }),
-    tile("Work at risk", word, text, { href: "#/convergence", tone }));
+      spent ? `${compact(spent)} tokens, as reported` : "no tokens reported", { href: "#/report" }),
+    tile("Work at risk", atRisk, `${word}: ${tone === "bad" ? "on this disk only" : text}`,
+      { href: "#/convergence", tone }));
 }
 
 function nothingOpen(hasLanded) {

@@ -48,7 +48,7 @@ function banner() {
   return h("section.verdict", { class: tone, "aria-label": "Verdict" },
     icon({ good: "shield", bad: "warning" }[tone] ?? "question"),
     h("div",
-      h("h2", result || verdict.problem ? `${word}: ${text}` : word),
+      h("h2", `${word}: ${text}`),
       result && h("p", `Read ${ago(verdict.readAt)}, ${result.as_of}.`),
       result?.notes.map((note) => h("p", prose(note)))));
 }

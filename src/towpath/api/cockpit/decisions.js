@@ -18,7 +18,7 @@ const VERBS = {
     send: "It is a false alarm",
     ofWork: true,
   },
-  cancel: { label: "Cancel", warn: "It will not land. Any work stays on its branch.", send: "Cancel the ticket" },
+  cancel: { label: "Cancel ticket", warn: "It will not land. Any work stays on its branch.", send: "Yes, cancel it" },
 };
 
 // By ticket, and kept outside the page, so that a half-written answer survives a visit to the diff.

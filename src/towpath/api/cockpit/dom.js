@@ -68,7 +68,8 @@ function update(node, child, identity) {
 
 function setProp(node, name, value) {
   if (name === "key" || name === "created") return;
-  if (name.startsWith("on")) node[name] = value || null;
+  // A handler's result is dropped, since a false one would cancel the event.
+  if (name.startsWith("on")) node[name] = value ? (event) => void value(event) : null;
   else if (name === "style") Object.entries(value ?? {}).forEach((entry) => node.style.setProperty(...entry));
   else if (value === false || value == null) node.removeAttribute(name);
   else node.setAttribute(name, value === true ? "" : value);

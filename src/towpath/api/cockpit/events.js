@@ -3,17 +3,17 @@
 import { call } from "./api.js";
 
 let stream = null;
-let lastId = "";
+let lastId = null;
 
 // A browser allows six connections to one server, so tabs in the background must not each hold one.
 document.addEventListener("visibilitychange", () => document.hidden && stream?.abort());
 
 /** Opens the stream unless it is open. Called after every load, which is how a broken stream is resumed. */
-export async function listen(onEvent) {
+export async function listen(after, onEvent) {
   if (stream || document.hidden) return;
   stream = new AbortController();
   try {
-    const headers = lastId ? { "Last-Event-ID": lastId } : {};
+    const headers = { "Last-Event-ID": lastId ?? after };
     await read(await call("events", { headers, signal: stream.signal }), onEvent);
   } catch {
     // The next load of the board says what is wrong.

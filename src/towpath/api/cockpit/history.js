@@ -15,6 +15,7 @@ const TONES = {
   needs_person: "needs_person",
   limited: "waiting",
 };
+const PREFIXES = { added: "Added: ", answered: "Answered: ", rejected: "Rejected: ", receipt: "Receipt: " };
 
 const latestFirst = (items, draw) => items.map((item, key) => [item, key]).slice(-MOST).reverse().map(draw);
 
@@ -29,14 +30,16 @@ export function findings(ticket) {
 }
 
 export function history(ticket) {
-  const left = ticket.history.length - MOST;
+  // The receipt that follows says more than that an attempt finished.
+  const entries = ticket.history.filter((entry) => entry.text !== "Finished.");
+  const left = entries.length - MOST;
   return h("ol.card.history",
-    latestFirst(ticket.history, ([entry, key]) =>
+    latestFirst(entries, ([entry, key]) =>
       h("li", { key },
         h("time", moment(entry.at)),
         dot(TONES[entry.kind] ?? "queued"),
         h("span.muted.where", entry.stage),
-        h("div", h("p", prose(entry.text)),
+        h("div", h("p", PREFIXES[entry.kind], prose(entry.text)),
           entry.detail && h("details", h("summary.muted", "Details"), h("pre.detail", entry.detail))))),
     left > 0 && h("li", h("p.older", prose(`\`towpath show ${ticket.id}\` has the ${number(left)} before these.`))));
 }

@@ -49,7 +49,7 @@ async function loadBoard() {
   try {
     state.board = await get("board");
     state.problem = null;
-    listen(onEvent);
+    listen(state.board.last_event, onEvent);
     refreshVerdict();
   } catch (problem) {
     state.problem = problem;

@@ -19,11 +19,13 @@ const COLUMNS = {
   Failures: (line) => h("span", { class: line.failures > 0 && "failures" }, number(line.failures)),
 };
 
+const hasFigures = (line) => line.attempts || line.working_seconds || line.waiting_seconds || line.failures;
+
 export function reportPage() {
   let report;
   const load = paced(async () => (report = await get("report", { limit: MOST_TICKETS })));
   const view = () => [
-    pageHeading("Report", "Where time, tokens and failures went."),
+    pageHeading("Report", "Where time, tokens and failures went. An attempt counts once it has ended."),
     report.stages.some((line) => line.attempts)
       ? content(report)
       : empty("No agent has finished a turn yet", "After the first `towpath run`, this shows what each stage costs."),
@@ -41,10 +43,10 @@ function content(report) {
       bars("Working time by stage", stages, (line) => line.working_seconds, duration, "waiting"),
       bars("Failures by stage", stages, (line) => line.failures, number, "bad")),
     advice(report),
-    section("Stages", {}, table("Stage", report.stages.filter((line) => line.name))),
+    section("Stages", {}, table("Stage", report.stages.filter((line) => line.name && hasFigures(line)))),
     section("Agents and models", {}, table("Agent", report.models.filter((line) => line.name))),
     section("Tickets", { aside: isCut && `The ${MOST_TICKETS} that took longest` },
-      table("Ticket", report.tickets, ticketLink)),
+      table("Ticket", report.tickets.filter(hasFigures), ticketLink)),
   ];
 }
 

@@ -54,7 +54,7 @@ function themeButton() {
     switchTheme();
     redraw();
   };
-  return h("button.quiet.square", { onclick, "aria-label": label, title: label }, icon("theme"));
+  return h("button.quiet.square", { onclick, "aria-label": label, title: label }, icon(otherTheme()));
 }
 
 function content({ board, page, isLoaded, problem, pageProblem }) {
@@ -62,7 +62,8 @@ function content({ board, page, isLoaded, problem, pageProblem }) {
   return [
     trouble && h("div.trouble", problemNote(trouble.status === 0 ? serverGone(board) : trouble)),
     board?.alerts.map((text) => h("div.notice", { role: "alert" }, icon("warning"), h("p", prose(text)))),
-    isLoaded ? h("div.page", { key: page.key }, page.view(board)) : !trouble && h("p.loading", "Loading…"),
+    isLoaded && h("div.page", { key: page.key, class: problem && "stale" }, page.view(board)),
+    !isLoaded && !trouble && h("p.loading", "Loading…"),
   ];
 }
 

@@ -67,6 +67,6 @@ function heading(ticket) {
     h("div.meta",
       badge(ticket.state),
       h("span.ticket-id", ticket.id),
-      ticket.doing && h("span", `· ${ticket.stage}, ${ticket.doing}, `, elapsed(ticket.since)),
+      ticket.doing && h("span", `· ${ticket.doing} at ${ticket.stage} for `, elapsed(ticket.since)),
       forgeLinks(ticket)));
 }

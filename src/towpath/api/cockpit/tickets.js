@@ -68,7 +68,7 @@ export function ticketsPage(query) {
 function line(row) {
   const closing = row.state === "landed" && row.commit ? `As \`${short(row.commit)}\`, ` : "";
   const isClosed = row.state === "landed" || row.state === "cancelled";
-  const why = isClosed ? closing + ago(row.since) : (row.reason ?? `${row.stage}: ${row.doing}`);
+  const why = isClosed ? closing + ago(row.since) : (row.reason ?? `${row.doing} at ${row.stage}`);
   return h("li.listed", { key: row.id },
     badge(row.state),
     h("div.name", titleLink(row), h("div.meta", h("span.ticket-id", row.id), forgeLinks(row))),

@@ -4,7 +4,7 @@ import { get } from "./api.js";
 import { h } from "./dom.js";
 import { clock, duration, moment, percent } from "./format.js";
 import { paced } from "./paced.js";
-import { choice, empty, pageHeading, scroller, ticketHref, tile } from "./parts.js";
+import { choice, empty, pageHeading, ticketHref, tile } from "./parts.js";
 import { redraw } from "./screen.js";
 
 const SPANS = [[Infinity, "Whole run"], [3600, "Last hour"], [600, "Last 10 minutes"]];
@@ -24,7 +24,7 @@ export function timelinePage() {
 
   function view(board) {
     const spans = SPANS.filter(([seconds]) => seconds === Infinity || seconds < timeline.end - timeline.start);
-    const about = timeline.truncated ? "What each slot did in the latest part of the run." : "What each slot did.";
+    const about = timeline.truncated ? "The latest part of the latest run." : "What each slot did in the latest run.";
     return [
       pageHeading("Timeline", about, spans.length > 1 && choice("Period", spans, span, choose)),
       timeline.start == null
@@ -73,7 +73,7 @@ function chart({ lanes: whole, end, running }, start, order) {
       tile("Waiting", share(slots, "waiting"), "free, but no ticket could start"),
       tile("Idle", share(slots, "idle"), "free, with nothing to do")),
     h("div.card",
-      scroller("Slots over time", h("div.lanes", h("div.lane.axis", h("div.run", ticks)), lanes.map(row))),
+      h("div.lanes", h("div.lane.axis", h("div.run", ticks)), lanes.map(row)),
       h("ul.legend",
         stages.map((stage) => key(colour(stage), stage)),
         lanes.length > slots.length && key("engine-work", "Checks, which hold no slot"),

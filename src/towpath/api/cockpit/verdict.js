@@ -35,15 +35,15 @@ export async function readVerdict() {
   redraw();
 }
 
-/** In the words of `towpath convergence`. */
+/** `text` is in the words of `towpath convergence`. */
 export function summary({ result, problem }) {
-  if (problem) return { word: "Unknown", tone: "unknown", text: "it could not be measured" };
-  if (!result) return { word: "Reading…", tone: null, text: "every worktree and branch" };
+  if (problem) return { word: "Unknown", tone: "unknown", atRisk: "Unknown", text: "it could not be measured" };
+  if (!result) return { word: "Reading", tone: null, atRisk: "…", text: "every worktree and branch" };
   const { local_only: unpushed = 0, uncommitted = 0, unknown = 0 } = result.tallies;
-  const atRisk = count(unpushed + uncommitted, "holding");
+  const [atRisk, unread] = [count(unpushed + uncommitted, "holding"), count(unknown, "holding")];
   return {
-    converged: { word: "Converged", tone: "good", text: "no work is on this disk only" },
-    unconverged: { word: "Unconverged", tone: "bad", text: `${atRisk} with work on this disk only` },
-    unknown: { word: "Unknown", tone: "unknown", text: `${count(unknown, "holding")} could not be read` },
+    converged: { word: "Converged", tone: "good", atRisk: "None", text: "no work is on this disk only" },
+    unconverged: { word: "Unconverged", tone: "bad", atRisk, text: `${atRisk} with work on this disk only` },
+    unknown: { word: "Unknown", tone: "unknown", atRisk: "Unknown", text: `${unread} could not be read` },
   }[result.verdict];
 }

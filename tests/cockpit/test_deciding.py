@@ -1,0 +1,146 @@
+"""A person follows a run and decides on it, all in the page."""
+
+import pytest
+from playwright.sync_api import expect
+
+from support.yard import WRITE_OWN_FILE
+
+pytestmark = pytest.mark.browser
+
+APPROVED = {"stages": ["claim", "build", "sign-off", "merge"], "stage": {"sign-off": {"kind": "approval"}}}
+ASKING = {
+    "stages": ["claim", "brief", "build", "merge"],
+    "stage": {"brief": {"agent": "agent"}},
+    "scripts": {"brief": """if [ $N = 1 ]; then result '{"questions": ["Which colour?"]}'; else result '{}'; fi"""},
+}
+
+
+def press(where, name):
+    where.get_by_role("button", name=name, exact=True).click()
+
+
+def test_watch_a_run_approve_it_and_see_it_land_without_a_reload(yard, cockpit):
+    usage = """result '{"usage": {"input_tokens": 1500, "cost_usd": 1.25}}'"""
+    yard.configure(f"echo Laying the table; hold $T; {WRITE_OWN_FILE}; {usage}", **APPROVED)
+    yard.add("a")
+    yard.add("b", after="a")
+    page = cockpit.open()
+    expect(cockpit.region("Slots")).to_contain_text("No engine is running")
+
+    yard.start("--watch")
+    expect(cockpit.region("Slots")).to_contain_text("Laying the table")
+    expect(cockpit.region("build")).to_contain_text("Ticket a")
+    expect(cockpit.region("claim")).to_contain_text(yard.ticket("b")["reason"])
+
+    yard.release("a")
+    expect(page).to_have_title("(1) Board · repo · Towpath")
+    expect(page.get_by_role("link", name="Cost")).to_contain_text("$1.25")
+    assert yard.landed() == []
+    press(cockpit.question("a"), "Approve")
+
+    expect(cockpit.region("Landed")).to_contain_text("Ticket a")
+    expect(cockpit.region("build")).to_contain_text("Ticket b")
+    assert yard.landed() == ["a"]
+    assert sum(request.is_navigation_request() for request in cockpit.requests) == 1
+
+
+def test_reject_and_then_approval_is_refused_until_the_new_diff_was_seen(yard, cockpit):
+    yard.configure('echo "draft $N" >a.txt', **APPROVED)
+    yard.add("a")
+    yard.start("--watch")
+    yard.until_state("a", "needs_person")
+    page, question = cockpit.open("tickets/a"), cockpit.question("a")
+    expect(cockpit.region("a.txt")).to_contain_text("+draft 1")
+
+    press(question, "Reject")
+    question.get_by_label("What should change?").fill("Make it rhyme")
+    press(question, "Send back")
+    expect(page.get_by_text("The work has changed since this diff.")).to_be_visible()
+    assert "Make it rhyme" in yard.prompt("a", attempt=2)
+
+    press(question, "Approve")
+    expect(question.get_by_role("alert")).to_contain_text("has changed since you looked at it")
+    expect(cockpit.region("a.txt")).to_contain_text("+draft 1")
+    cockpit.forgive("409")
+
+    press(page, "Show the new diff")
+    expect(cockpit.region("a.txt")).to_contain_text("+draft 2")
+    press(question, "Approve")
+    expect(page.locator(".ticket-heading")).to_contain_text("Landed")
+    assert yard.on_main("a.txt") == "draft 2"
+
+
+def test_an_answer_survives_live_updates_and_a_visit_elsewhere(yard, cockpit):
+    yard.configure(**ASKING)
+    yard.add("a")
+    yard.run(expect=1)
+    page, question = cockpit.open(), cockpit.question("a")
+    expect(question).to_contain_text("Which colour?")
+    question.get_by_label("Your answer").click()
+    page.keyboard.type("Deep red")
+    for _ in "red":
+        page.keyboard.press("Shift+ArrowLeft")
+
+    yard.add("b", priority=9)
+    yard.run(expect=1)
+    expect(cockpit.question("b")).to_be_visible()
+    page.keyboard.type("green")  # replaces the selection only if the focus and the selection were both kept
+    expect(question.get_by_label("Your answer")).to_have_value("Deep green")
+
+    question.get_by_role("link", name="See ticket").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Ticket a")
+    question.get_by_label("Your answer").press("Control+Enter")
+    expect(page.get_by_role("status")).to_contain_text("No engine is running")
+    yard.run(expect=1)
+    assert "Deep green" in yard.prompt("a")
+
+
+def test_retry_one_and_cancel_another(yard, cockpit):
+    yard.configure(f"[ $N = 1 ] && exit 3; {WRITE_OWN_FILE}", attempts=1)
+    yard.add("a", "b")
+    yard.start("--watch")
+    cockpit.open()
+
+    press(cockpit.question("b"), "Cancel ticket")
+    assert yard.ticket("b")["state"] == "needs_person"
+    press(cockpit.question("b"), "Yes, cancel it")
+    expect(cockpit.question("b")).to_be_hidden()
+    press(cockpit.question("a"), "Retry")
+
+    expect(cockpit.region("Landed")).to_contain_text("Ticket a")
+    assert (yard.landed(), yard.ticket("b")["state"]) == (["a"], "cancelled")
+
+
+def test_add_by_keyboard_and_keep_the_form_when_it_is_refused(yard, cockpit):
+    page = cockpit.open()
+    page.keyboard.press("n")
+    for text in ("Paint the door", "In green, 2 coats.", "src/{a,b}/**\ndocs", "nowhere"):
+        page.keyboard.type(text)
+        page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("nowhere")
+    cockpit.forgive("400")
+
+    page.get_by_label("After").clear()
+    page.keyboard.press("Enter")
+    expect(cockpit.region("claim")).to_contain_text("Paint the door")
+    expect(page.get_by_role("dialog")).to_be_hidden()
+    shown = yard.json("show", yard.json("status")["tickets"][0]["id"])
+    assert (shown["body"], shown["writes"]) == ("In green, 2 coats.", ["src/{a,b}/**", "docs"])
+
+
+def test_pause_resume_and_stop_the_engine(yard, cockpit):
+    engine = yard.start("--watch")
+    page = cockpit.open()
+    controls = page.get_by_role("group", name="Engine")
+
+    press(controls, "Pause")
+    expect(controls).to_have_text("Paused")
+    assert yard.json("status")["engine"]["paused"]
+    press(controls, "Resume")
+    expect(controls).to_have_text("Running")
+    page.once("dialog", lambda dialog: dialog.accept())
+    press(controls, "Stop")
+
+    expect(controls).to_have_text("No engine")
+    yard.finish(engine)

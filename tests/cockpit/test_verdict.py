@@ -1,0 +1,39 @@
+"""The page and the command line give one verdict."""
+
+import pytest
+from playwright.sync_api import expect
+
+pytestmark = pytest.mark.browser
+
+
+def assert_same_verdict(yard, cockpit, verdict, status):
+    page = cockpit.open("convergence")
+    said = yard.cli("convergence", expect=status).stdout.splitlines()[-1]
+    document = yard.json("convergence", expect=status)
+    assert document["verdict"] == verdict
+    expect(cockpit.region("Verdict").get_by_role("heading")).to_have_text(said.split(", as of")[0])
+    assert sorted(page.locator(".holding strong").all_inner_texts()) == sorted(
+        holding["identity"] for holding in document["holdings"]
+    )
+    remedies = {holding["remedy"] for holding in document["holdings"]} - {""}
+    assert set(page.locator(".command code").all_inner_texts()) == remedies
+    expect(cockpit.open().get_by_role("link", name="Work at risk")).to_contain_text(f"{verdict.capitalize()}:")
+
+
+def test_the_same_verdict_and_a_copied_remedy_that_works(yard, cockpit_on):
+    yard.add_remote()
+    yard.git("switch", "-qc", "fix")
+    yard.commit({"fix.txt": "Only here.\n"})
+    cockpit = cockpit_on(yard, permissions=["clipboard-read", "clipboard-write"])
+    assert_same_verdict(yard, cockpit, "unconverged", 1)
+
+    page = cockpit.open("convergence")
+    page.get_by_role("button", name="Copy").click()
+    expect(page.get_by_role("status")).to_have_text("Copied.")
+    yard.sh(page.evaluate("navigator.clipboard.readText()"))
+    cockpit.open()
+    assert_same_verdict(yard, cockpit, "converged", 0)
+
+    yard.git("worktree", "add", "-q", "--detach", str(yard.folder / "other"))
+    (yard.repo / ".git/worktrees/other/index").write_text("not an index")
+    assert_same_verdict(yard, cockpit, "unknown", 3)
