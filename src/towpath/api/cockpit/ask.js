@@ -16,6 +16,7 @@ const KINDS = {
   account: "Account",
   red_base: "Base is failing",
   vanished: "Empty change",
+  merge: "Pull request",
   left_base: "Left the base",
   takeover: "Taken over",
   taken: "Adopted elsewhere",

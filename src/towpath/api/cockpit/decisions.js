@@ -57,7 +57,8 @@ function button(ticket, verb, draft) {
     else decide(ticket, verb, draft);
   };
   const isQuiet = verb === "cancel" && ticket.state === "needs_person";
-  const look = isQuiet ? "quiet" : verb === ticket.actions[0] && "primary";
+  // The likeliest way on for a pull request is to merge it, which is done at the forge.
+  const look = isQuiet ? "quiet" : verb === ticket.actions[0] && ticket.question !== "merge" && "primary";
   const props = { type: "button", key: verb, class: look, "data-verb": verb, onclick };
   return h("button", { ...props, "aria-disabled": draft.isSending && "true" }, label);
 }
