@@ -37,7 +37,7 @@ class Cockpit:
     def __init__(self, browser, yard, **options):
         self.yard, self.errors, self.requests = yard, [], []
         self.serve()
-        self.context = browser.new_context(**options)
+        self.context = browser.new_context(reduced_motion="reduce", **options)
         self.context.set_default_timeout(PATIENCE)
         self.context.on("request", lambda request: self.requests.append(request))
         self.page = self.context.new_page()
@@ -52,8 +52,8 @@ class Cockpit:
         self.origin, self.token = self.link.split("/#token=")
 
     def stop_server(self):
-        self.server.terminate()
-        self.server.communicate(timeout=PATIENCE / 1000)
+        self.server.kill()
+        self.server.communicate()
 
     def open(self, path=""):
         if self.page.url == "about:blank":

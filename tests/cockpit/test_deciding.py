@@ -26,10 +26,11 @@ def test_watch_a_run_approve_it_and_see_it_land_without_a_reload(yard, cockpit):
     yard.add("b", after="a")
     page = cockpit.open()
     expect(cockpit.region("Slots")).to_contain_text("No engine is running")
+    cockpit.region("claim").get_by_role("link", name="Ticket a").focus()
 
     yard.start("--watch")
     expect(cockpit.region("Slots")).to_contain_text("Laying the table")
-    expect(cockpit.region("build")).to_contain_text("Ticket a")
+    expect(cockpit.region("build").get_by_role("link", name="Ticket a")).to_be_focused()
     expect(cockpit.region("claim")).to_contain_text(yard.ticket("b")["reason"])
 
     yard.release("a")

@@ -67,3 +67,19 @@ def test_many_tickets_come_a_page_at_a_time(yard, cockpit):
         expect(page.locator(".pager")).to_contain_text(f"{place} of 120")
         seen += ids.all_inner_texts()
     assert sorted(seen) == sorted(names)
+
+
+def test_a_large_diff_opens_in_parts_and_its_last_line_can_be_reached(yard, cockpit):
+    yard.configure("seq -f 'row %g' 2000 >big.txt; echo tiny >small.txt; printf '\\0' >data.bin")
+    yard.add("a", writes=["**"])
+    yard.run()
+    cockpit.open("tickets/a?tab=diff")
+    expect(cockpit.region("small.txt")).to_contain_text("+tiny")
+    expect(cockpit.region("data.bin")).to_contain_text("A binary file.")
+    big = cockpit.region("big.txt")
+    assert big.locator(".line").count() == 0
+
+    big.get_by_role("button", name="big.txt").click()
+    expect(big.locator(".line")).to_have_count(1500)
+    big.locator(".ending button").click()
+    expect(big.locator(".line[data-after='2000']")).to_have_text("+row 2000")

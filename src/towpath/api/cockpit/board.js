@@ -53,7 +53,8 @@ function glance({ counts, slots: { busy, total }, usage }, open) {
   const asking = counts.needs_person;
   const spent = tokens(usage);
   return h("div.tiles",
-    tile("Needs you", asking ? count(asking, "ticket") : "Nothing", `of ${number(open)} open`,
+    tile("Needs you", asking ? count(asking, "ticket") : "Nothing",
+      `${asking ? "of " : ""}${count(open, "open ticket")}`,
       { href: `#/tickets${asking ? "?state=needs_person" : ""}`, tone: asking > 0 && "needs_person" }),
     tile("Agents at work", `${busy} of ${total}`,
       `${number(counts.waiting + counts.queued)} in line, ${number(counts.landed)} landed`, { href: "#/timeline" }),

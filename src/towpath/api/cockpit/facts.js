@@ -5,6 +5,7 @@ import { ago, cost, number, short, tokensIn } from "./format.js";
 import { command, prose, ticketLink } from "./parts.js";
 
 const MOST_PATHS = 20;
+const MOST_CHECKPOINTS = 5;
 
 export function facts(ticket) {
   return h("aside.facts.card.list", description(ticket), spending(ticket.usage), whereabouts(ticket));
@@ -33,11 +34,12 @@ function spending(usage) {
 
 function whereabouts({ state, branch, commit, checkpoints, pushed, pushed_at: pushedAt, worktree }) {
   const isKept = state !== "landed" && checkpoints.length > 0;
+  const latest = checkpoints.toSorted((a, b) => b.at - a.at).slice(0, MOST_CHECKPOINTS);
   return (commit || branch || isKept) && h("section", { key: "work" }, h("h2", "Where the work is"),
     pairs({
       Branch: branch && h("code", branch),
       [state === "landed" ? "Landed as" : "Commit"]: commit && h("code", short(commit)),
-      Checkpoint: isKept && checkpoints.map((each) => h("span", h("code", short(each.commit)), `, ${ago(each.at)}`)),
+      Checkpoints: isKept && latest.map((each) => h("span", h("code", short(each.commit)), `, ${ago(each.at)}`)),
       Pushed: isKept && (pushed && pushedAt ? ago(pushedAt) : "not yet"),
     }),
     worktree && state !== "landed" && h("details", h("summary.muted", "Worktree"), command(worktree)));

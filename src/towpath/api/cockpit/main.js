@@ -22,7 +22,13 @@ let isStale = false;
 let loadedAt = 0;
 
 function draw() {
+  const focused = document.activeElement;
   render(document.getElementById("app"), shell(state));
+  // A ticket that moves to another column is drawn anew there, and takes the focus along.
+  if (focused?.href && !focused.isConnected) {
+    const twins = [...document.querySelectorAll("main a")].filter((link) => link.href === focused.href);
+    twins.at(-1)?.focus({ preventScroll: true });
+  }
   document.title = title(state);
 }
 

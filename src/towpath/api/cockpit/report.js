@@ -8,13 +8,13 @@ import { paced } from "./paced.js";
 
 const MOST_TICKETS = 30;
 const COLUMNS = {
+  Cost: (line) => (line.attempts ? cost(line.usage, line.unpriced_attempts) : "–"),
   Starts: (line) => number(line.attempts),
   Working: (line) => duration(line.working_seconds),
   Waiting: (line) => duration(line.waiting_seconds),
   In: (line) => compact(tokensIn(line.usage)),
   Out: (line) => compact(line.usage.output_tokens),
   "Cache read": (line) => compact(line.usage.cache_read_tokens),
-  Cost: (line) => (line.attempts ? cost(line.usage, line.unpriced_attempts) : "–"),
   Reviews: (line) => number(line.review_rounds),
   Failures: (line) => h("span", { class: line.failures > 0 && "failures" }, number(line.failures)),
 };
