@@ -6,7 +6,6 @@ import subprocess
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-
 from support.yard import TOWPATH
 
 PATIENCE = 60_000
@@ -39,10 +38,13 @@ class Cockpit:
         self.serve()
         self.context = browser.new_context(reduced_motion="reduce", **options)
         self.context.set_default_timeout(PATIENCE)
-        self.context.on("request", lambda request: self.requests.append(request))
+        self.context.on("request", self._record)
         self.page = self.context.new_page()
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
         self.page.on("console", lambda message: message.type == "error" and self.errors.append(message.text))
+
+    def _record(self, request):
+        self.requests.append(request)
 
     def serve(self, *args, **env):
         self.server = subprocess.Popen(

@@ -2,7 +2,6 @@
 
 import pytest
 from playwright.sync_api import expect
-
 from support.yard import WRITE_OWN_FILE
 
 pytestmark = pytest.mark.browser
@@ -110,6 +109,23 @@ def test_retry_one_and_cancel_another(yard, cockpit):
 
     expect(cockpit.region("Landed")).to_contain_text("Ticket a")
     assert (yard.landed(), yard.ticket("b")["state"]) == (["a"], "cancelled")
+
+
+def test_a_false_alarm_is_allowed_only_after_a_second_look(yard, cockpit):
+    finding = '{"verdict": "fail", "findings": [{"text": "A key", "path": "a.txt", "kind": "secret"}]}'
+    yard.configure(review=f"result '{finding}'")
+    yard.add("a")
+    yard.start("--watch")
+    page, question = cockpit.open(), cockpit.question("a")
+
+    press(question, "Allow")
+    page.keyboard.press("Enter")  # the focus is on the way back, so a second press allows nothing
+    expect(question.get_by_role("button", name="Allow")).to_be_focused()
+    assert yard.ticket("a")["state"] == "needs_person"
+    press(question, "Allow")
+    press(question, "It is a false alarm")
+
+    expect(cockpit.region("Landed")).to_contain_text("Ticket a")
 
 
 def test_add_by_keyboard_and_keep_the_form_when_it_is_refused(yard, cockpit):

@@ -2,7 +2,6 @@
 
 import pytest
 from playwright.sync_api import expect
-
 from support.yard import Yard
 
 pytestmark = pytest.mark.browser

@@ -22,7 +22,7 @@ function slot(row) {
     h("span.who", dot("running"), h("span.clip", row.doing)),
     h("span.title.clip", titleLink(row)),
     badge("running", row.stage),
-    h("code.said.clip", { title: row.last_line }, row.last_line || "Starting…"),
+    h("code.said.clip", { title: row.last_line }, row.last_line || "Nothing printed yet"),
     elapsed(row.since),
     h("span.cost", { title: "The ticket so far" }, row.usage.cost_usd != null && cost(row.usage)));
 }
