@@ -6,8 +6,10 @@ from email.utils import formatdate
 import pytest
 from support.stand_in import Reply, Server
 
-from towpath.forges import http
+from towpath.forges import logs
 from towpath.forges.forge import ForgeDown, ForgeRefused
+
+LAST_LINES = "section_end:1798200000:script\r\x1b[0K2026-01-01T00:00:00.1234567Z \x1b[31mthe error\x1b[0m\n"
 
 
 @pytest.fixture
@@ -134,14 +136,16 @@ def test_a_renamed_repository_is_followed(github, connect_to):
 
 def test_a_log_is_cut_to_its_last_whole_lines_and_fetched_without_the_token(stand_in, client):
     number, head = shipped(stand_in, client)
-    stand_in.set_status(head, "ci", "failed", log="a whole line\n" * 100_000 + "\x1b[31mthe error\x1b[0m\n")
+    stand_in.set_status(head, "ci", "failed", log="a whole line\n" * 100_000 + LAST_LINES)
     [check] = client.read_pull(number).checks
     log = client.check_log(check)
-    assert log.startswith("a whole line\n") and log.endswith("\nthe error\n") and len(log) <= http.LOG_BYTES
+    assert log.startswith("a whole line\n") and log.endswith("line\nthe error\n") and len(log) <= logs.MOST_BYTES
     [request] = stand_in.storage.requests
     assert stand_in.tokens["bot"] not in str(request)
 
     stand_in.storage.fault = lambda request: Reply(410)
+    assert client.check_log(check) == ""
+    stand_in.storage.stop()
     assert client.check_log(check) == ""
 
 

@@ -161,6 +161,22 @@ class GiteaDriver:
         word = {"passed": "success", "failed": "failure", "pending": "pending"}[state]
         self.call("POST", f"/statuses/{commit}", {"context": name, "state": word, "description": summary})
 
+    def fail_next_job(self, log):
+        """Plays a runner of Gitea's Actions, which runs nothing. Returns the job's name."""
+        headers = {}
+
+        def call(method, **request):
+            url = f"{self.url}/api/actions/runner.v1.RunnerService/{method}"
+            return self.server.http.post(url, json=request, headers=headers).raise_for_status().json()
+
+        token = self.call("POST", "/actions/runners/registration-token")["token"]
+        runner = call("Register", name="runner", token=token, labels=["here"])["runner"]
+        headers.update({"x-runner-uuid": runner["uuid"], "x-runner-token": runner["token"]})
+        task, now = until(lambda: call("FetchTask").get("task")), "2026-01-01T00:00:00Z"
+        call("UpdateLog", taskId=task["id"], rows=[{"time": now, "content": log}], noMore=True)
+        call("UpdateTask", state={"id": task["id"], "result": "RESULT_FAILURE", "stoppedAt": now})
+        return task["context"]["job"]
+
     def approve(self, number, by="writer"):
         self._review(number, "APPROVED", "", by)
 
@@ -175,11 +191,11 @@ class GiteaDriver:
     def reply(self, number, thread, text, by="writer"):
         # The API can neither reply nor resolve, so these two write what the web pages would.
         added = self.start_thread(number, thread["path"], text, by)
-        self._sql("UPDATE comment SET review_id = ? WHERE id = ?", thread["review"], added["comment"])
+        self.sql("UPDATE comment SET review_id = ? WHERE id = ?", thread["review"], added["comment"])
 
     def resolve(self, number, thread):
         resolver = self.server.call("GET", "/user")["id"]
-        self._sql("UPDATE comment SET resolve_doer_id = ? WHERE id = ?", resolver, thread["comment"])
+        self.sql("UPDATE comment SET resolve_doer_id = ? WHERE id = ?", resolver, thread["comment"])
 
     def comment_on_pull(self, number, text, by="writer"):
         self.comment(number, text, by)
@@ -244,6 +260,6 @@ class GiteaDriver:
         review = {"event": event, "body": text, "commit_id": head, "comments": list(comments)}
         return self.call("POST", f"/pulls/{number}/reviews", review, by)
 
-    def _sql(self, statement, *values):
+    def sql(self, statement, *values):
         with closing(sqlite3.connect(self.server.database, timeout=30)) as database, database:
             database.execute(statement, values)

@@ -5,6 +5,7 @@ import json
 import re
 import threading
 import traceback
+from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
@@ -77,7 +78,8 @@ class Server:
 
         class Handler(BaseHTTPRequestHandler):
             def do(self):
-                server.serve(self)
+                with suppress(ConnectionError):  # the client has given up
+                    server.serve(self)
 
             do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = do
 

@@ -12,7 +12,7 @@ from towpath.model.text import one_line
 
 _UNNAMED_WAIT, _LONGEST_WAIT = 60.0, 86400.0
 _HINTS = {
-    401: "The token is wrong or has expired. Make a new one, then:  towpath doctor",
+    401: "The token is wrong or has expired. Make a new one.",
     403: "See what the token may do:  towpath doctor",
     404: "It does not exist, or the token may not see it. See what the token may do:  towpath doctor",
 }

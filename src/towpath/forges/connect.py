@@ -1,7 +1,10 @@
 """From a repository and its settings to a client of its forge. The HTTP library is loaded only once one is needed."""
 
 import os
+import shlex
 from collections.abc import Callable
+from contextlib import suppress
+from typing import get_args
 
 from towpath.forges import address, tokens
 from towpath.forges.address import Address, Kind, Place
@@ -10,7 +13,12 @@ from towpath.git.repo import Repo
 from towpath.model.problem import Problem
 from towpath.model.settings import Settings
 
-_TOKEN_VARIABLE = "TOWPATH_FORGE_TOKEN"
+# It stands in for the person's helpers and asks them first. Beside them, git would have them store the token.
+_HELPER = (
+    '!f() {{ test "$1" = get || return 0; {{ echo url={url}; cat; }} |'
+    " GIT_CONFIG_COUNT={count} GIT_TERMINAL_PROMPT=0 git credential fill 2>/dev/null ||"
+    ' printf "username={user}\\npassword=%s\\n" "$TOWPATH_FORGE_TOKEN"; }}; f'
+)
 
 
 def connect(repo: Repo, settings: Settings, *, timeout: float = 30) -> Forge:
@@ -45,6 +53,16 @@ def find(repo: Repo, settings: Settings, *, timeout: float = 30) -> Address:
     return address.locate(remote, site, kind, settings.forge)
 
 
+def may_have_token(repo: Repo) -> bool:
+    """Whether it is worth asking the remote's host anything, where there are no settings yet."""
+    with suppress(Problem):
+        _, site, known = _read(repo, Settings())
+        for kind in [known] if known else get_args(Kind):
+            with suppress(Problem):
+                return bool(_token(repo, Settings(), Address(kind, site.url, "")))
+    return False
+
+
 def git_environment(repo: Repo, settings: Settings) -> dict[str, str]:
     """Variables that let git use the token for this one remote, when the person has no credentials for it."""
     try:
@@ -56,13 +74,9 @@ def git_environment(repo: Repo, settings: Settings) -> dict[str, str]:
         first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
     except (Problem, ValueError):
         return {}
-    # Ours stands in for the person's helpers and asks them first. Beside them, git would have them store the token.
     user = "oauth2" if kind == "gitlab" else "x-access-token"
-    helper = (
-        f'!f() {{ test "$1" = get || return 0; GIT_CONFIG_COUNT={first} GIT_TERMINAL_PROMPT=0 git credential fill'
-        f' 2>/dev/null || printf "username={user}\\npassword=%s\\n" "${_TOKEN_VARIABLE}"; }}; f'
-    )
-    variables = {_TOKEN_VARIABLE: token, "GIT_CONFIG_COUNT": str(first + 2)}
+    helper = _HELPER.format(url=shlex.quote(remote.url), count=first, user=user)
+    variables = {"TOWPATH_FORGE_TOKEN": token, "GIT_CONFIG_COUNT": str(first + 2)}
     for place, value in enumerate(("", helper), first):
         variables |= {f"GIT_CONFIG_KEY_{place}": f"credential.{remote.url}.helper", f"GIT_CONFIG_VALUE_{place}": value}
     return variables

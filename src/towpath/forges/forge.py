@@ -19,6 +19,10 @@ class ForgeDown(Problem):
         self.retry_at = retry_at
 
 
+class ForgeGarbled(ForgeDown):
+    """An answer that is not the API's: a proxy's or a login page, more often than not."""
+
+
 class ForgeRefused(Problem):
     """Asking again will not help. `status` is HTTP's, where there was one, and `said` the forge's own words."""
 

@@ -31,6 +31,7 @@ class Gitea:
             can_write_issues=is_writer and repository.has_issues and self._is_in_scope("issues"),
             base_protected=branch.protected if branch else None,
             required_checks=gitea_checks.required(branch) if branch else (),
+            knows_all_writers=repository.permissions.admin or not gitea_people.has_reading_team(self._api, self._repo),
         )
 
     def find_pull(self, branch: str) -> int | None:
@@ -81,7 +82,7 @@ class Gitea:
         )
 
     def check_log(self, check: CiCheck) -> str:
-        return gitea_checks.log(self._api, self._repo, check) if check.handle else ""
+        return gitea_checks.log(self._api, self._repo, self._address.url, check) if check.handle else ""
 
     def merge(self, number: int, head: str, method: MergeMethod, title: str, message: str) -> MergeAnswer:
         pull = self._pull(number)

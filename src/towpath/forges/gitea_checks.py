@@ -1,7 +1,8 @@
 """Gitea's commit statuses, and the logs of its Actions."""
 
+import re
 from fnmatch import fnmatchcase
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import urljoin
 
 from towpath.forges import gitea_shapes as shapes
 from towpath.forges.http import Api, tolerating
@@ -34,20 +35,24 @@ def required(branch: shapes.Branch, checks: tuple[CiCheck, ...] = ()) -> tuple[s
     return tuple(dict.fromkeys(names))
 
 
-def log(api: Api, repo: str, check: CiCheck) -> str:
-    """A status links to a job's page, whose numbers are not the ids that the API wants."""
-    page = urlsplit(check.url).path
-    with tolerating(403, 404):
+def log(api: Api, repo: str, site: str, check: CiCheck) -> str:
+    """A status links to a job's page. Up to Gitea 1.25 the numbers in that link are not the ids that the API wants."""
+    found = re.search(rf"{re.escape(repo.removeprefix('/repos'))}/actions/runs/(\d+)/jobs/\d+$", check.url, re.I)
+    if not found:
+        return ""
+    page, run_id = found[0], int(found[1])
+    with tolerating(403, 404):  # there, only the repository's owner may list runs
         runs = api.wrapped_pages(
             f"{repo}/actions/runs", shapes.Runs, lambda runs: runs.workflow_runs, head_sha=check.handle, limit=PAGE
         )
-        for run in runs:
-            if page.startswith(f"{urlsplit(run.html_url).path}/"):
-                path = f"{repo}/actions/runs/{run.id}/jobs"
-                for job in api.wrapped_pages(path, shapes.Jobs, lambda jobs: jobs.jobs, limit=PAGE):
-                    if urlsplit(job.html_url).path == page:
-                        return api.tail(f"{repo}/actions/jobs/{job.id}/logs")
-    return ""
+        run_id = next((run.id for run in runs if run.html_url.endswith(f"/runs/{found[1]}")), run_id)
+    with tolerating(403, 404):
+        path = f"{repo}/actions/runs/{run_id}/jobs"
+        for job in api.wrapped_pages(path, shapes.Jobs, lambda jobs: jobs.jobs, limit=PAGE):
+            if job.html_url.endswith(page):
+                return api.tail(f"{repo}/actions/jobs/{job.id}/logs")
+    public = api.tail(f"{site}{page}/logs")
+    return "" if public.lstrip().startswith("<!DOCTYPE") else public  # the page that asks a visitor to sign in
 
 
 def _judged(status: shapes.Status, site: str, head: str) -> CiCheck:

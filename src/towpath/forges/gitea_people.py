@@ -1,6 +1,6 @@
 """Who has write access on Gitea, and what they ask of a pull request."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cache
 
 from towpath.forges import gitea_shapes as shapes
@@ -12,22 +12,14 @@ from towpath.model.forge import Remark
 _WRITING = ("write", "admin", "owner")
 
 
-def writers(api: Api, repo: str) -> Callable[[str], bool]:
+def writers(api: Api, repo: str, official: Collection[str] = ()) -> Callable[[str], bool]:
     """Gitea tells only an administrator what another person may do. Other tokens must work it out.
 
-    Those who can be assigned are the writers, plus the members of teams that only read. Where there is such a team,
-    a person counts only if they can be seen in one that writes.
+    Those who can be assigned are the writers, plus the members of teams that only read. Where there is such a team, a
+    person counts only as an owner, an `official` reviewer, or a member of a writing team that the token can see into.
     """
-
-    @cache
-    def assignable() -> set[str]:
-        return {user.login for user in api.pages(f"{repo}/assignees", shapes.User)}
-
-    @cache
-    def teams() -> list[shapes.Team]:
-        with tolerating(405):  # a person's repository has none
-            return api.pages(f"{repo}/teams", shapes.Team)
-        return []
+    assignable = cache(lambda: {user.login for user in api.pages(f"{repo}/assignees", shapes.User)})
+    teams = cache(lambda: _teams(api, repo))
 
     @cache
     def can_write(name: str) -> bool:
@@ -37,12 +29,28 @@ def writers(api: Api, repo: str) -> Callable[[str], bool]:
             return access.permission in _WRITING
         if name not in assignable():
             return False
-        writing = [team for team in teams() if (team.units_map or {}).get("repo.code", team.permission) in _WRITING]
-        return len(writing) == len(teams()) or any(
-            api.maybe(f"/teams/{team.id}/members/{segment(name)}", shapes.User) for team in writing
+        if name in official or all(map(_writes, teams())):
+            return True
+        role = api.maybe(f"/users/{segment(name)}/orgs/{repo.split('/')[2]}/permissions", shapes.Role)
+        return bool(role and role.is_owner) or any(
+            api.maybe(f"/teams/{team.id}/members/{segment(name)}", shapes.User) for team in teams() if _writes(team)
         )
 
     return can_write
+
+
+def has_reading_team(api: Api, repo: str) -> bool:
+    return not all(map(_writes, _teams(api, repo)))
+
+
+def _teams(api: Api, repo: str) -> list[shapes.Team]:
+    with tolerating(405):  # a person's repository has none
+        return api.pages(f"{repo}/teams", shapes.Team)
+    return []
+
+
+def _writes(team: shapes.Team) -> bool:
+    return team.permission in ("admin", "owner") or (team.units_map or {}).get("repo.code", team.permission) in _WRITING
 
 
 def verdicts(reviews: list[shapes.Review]) -> list[shapes.Review]:
@@ -56,12 +64,7 @@ def verdicts(reviews: list[shapes.Review]) -> list[shapes.Review]:
 
 
 def standing_remarks(api: Api, repo: str, number: int, reviews: list[shapes.Review]) -> list[Remark]:
-    is_writer = writers(api, repo)
-    official = {login(review.user) for review in verdicts(reviews) if review.official}
-
-    def can_write(name: str) -> bool:
-        return name in official or is_writer(name)
-
+    can_write = writers(api, repo, {login(review.user) for review in verdicts(reviews) if review.official})
     found = [
         remarks.request_for_changes(remarks.Note(str(review.id), login(review.user), review.body))
         for review in verdicts(reviews)

@@ -9,6 +9,7 @@ class User(Record, frozen=True):
 
 class Permissions(Record, frozen=True):
     push: bool = False
+    admin: bool = False
 
 
 class Repository(Record, frozen=True):
@@ -19,6 +20,10 @@ class Repository(Record, frozen=True):
 
 class Access(Record, frozen=True):
     permission: str
+
+
+class Role(Record, frozen=True):
+    is_owner: bool = False
 
 
 class Team(Record, frozen=True):

@@ -1,7 +1,5 @@
 """GitHub's two systems of CI results, and the rules that say which of them a branch requires."""
 
-import re
-
 from towpath.forges import github_shapes as shapes
 from towpath.forges.forge import CheckState
 from towpath.forges.http import Api, segment, tolerating
@@ -10,7 +8,6 @@ from towpath.model.text import one_line
 
 PAGE = 100
 _STATUS_STATES: dict[str, CheckState] = {"success": "passed", "failure": "failed", "error": "failed"}
-_TIME_STAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
 
 
 def read(api: Api, repo: str, head: str) -> tuple[CiCheck, ...]:
@@ -31,7 +28,7 @@ def read(api: Api, repo: str, head: str) -> tuple[CiCheck, ...]:
 
 
 def log(api: Api, repo: str, check: CiCheck) -> str:
-    return _TIME_STAMP.sub("", api.tail(f"{repo}/actions/jobs/{check.handle}/logs")) if check.handle else ""
+    return api.tail(f"{repo}/actions/jobs/{check.handle}/logs") if check.handle else ""
 
 
 def branch_and_rules(api: Api, repo: str, base: str) -> tuple[shapes.Branch | None, list[shapes.Rule]]:

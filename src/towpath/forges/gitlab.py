@@ -1,7 +1,5 @@
 """GitLab, whose pull requests are merge requests, numbered apart from its issues."""
 
-import re
-
 from towpath.forges import gitlab_checks, gitlab_people, remarks
 from towpath.forges import gitlab_shapes as shapes
 from towpath.forges.address import Address
@@ -13,7 +11,6 @@ from towpath.model.record import replace
 
 _AWAITING_REVIEW = ("not_approved", "requested_changes")
 _FOR_A_PERSON = ("draft_status", "jira_association_missing", "title_regex", "locked_paths", "locked_lfs_files")
-_SECTION_MARK = re.compile(r"^section_(?:start|end):\d+:\S*\n", re.MULTILINE)
 
 
 class GitLab:
@@ -86,9 +83,7 @@ class GitLab:
         )
 
     def check_log(self, check: CiCheck) -> str:
-        return (
-            _SECTION_MARK.sub("", self._api.tail(f"{self._project}/jobs/{check.handle}/trace")) if check.handle else ""
-        )
+        return self._api.tail(f"{self._project}/jobs/{check.handle}/trace") if check.handle else ""
 
     def merge(self, number: int, head: str, method: MergeMethod, title: str, message: str) -> MergeAnswer:
         raw, project = self._request(number), self._api.get(self._project, shapes.Project)

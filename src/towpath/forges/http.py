@@ -3,22 +3,21 @@
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any, TypeVar
 from urllib.parse import quote
 
 import httpx2
 import msgspec
 
-from towpath.forges import answers
+from towpath.forges import answers, logs
 from towpath.forges.address import is_loopback
-from towpath.forges.forge import ForgeDown, ForgeRefused
-from towpath.model.text import one_line, plain
+from towpath.forges.forge import ForgeDown, ForgeGarbled, ForgeRefused
+from towpath.model.text import one_line
 
 T = TypeVar("T")
 Item = TypeVar("Item")
-LOG_BYTES = 256_000
-_MOST_PAGES, _MOST_HOPS, _MOST_REMEMBERED, _LOG_SECONDS = 200, 5, 1000, 120
+_MOST_PAGES, _MOST_HOPS, _MOST_REMEMBERED = 200, 5, 1000
 
 
 def segment(name: str) -> str:
@@ -107,23 +106,24 @@ class Api:
         return limit
 
     def tail(self, path: str) -> str:
-        """The end of a log. It is often kept on another host, which gets none of our headers."""
+        """The end of a log. It is often kept on another host, which gets none of our headers and may well be barred."""
         url = self._url(path)
         with tolerating(403, 404, 410), self._turn_to_ask():
             for _ in range(_MOST_HOPS):
                 is_home = _origin(url) == _origin(self._root)
                 request = self._client.build_request("GET", url, headers=self._headers if is_home else {})
                 request.headers.pop("Cookie", None)
-                with closing(self._client.send(request, stream=True)) as reply:
+                ignored = () if is_home else (httpx2.HTTPError,)
+                with suppress(*ignored), closing(self._client.send(request, stream=True)) as reply:
                     if reply.has_redirect_location:
                         url = url.join(reply.headers["location"])
-                    elif reply.is_success:
-                        return self.hide(_end_of(reply))
-                    elif is_home:
+                        continue
+                    if reply.is_success:
+                        return self.hide(logs.end_of(reply.iter_bytes()))
+                    if is_home:
                         reply.read()
                         raise self._trouble(reply)
-                    else:
-                        break
+                break
         return ""
 
     def _url(self, path: str, query: Mapping[str, str | int] = {}) -> httpx2.URL:
@@ -187,9 +187,9 @@ class Api:
     def _decode(self, reply: httpx2.Response, shape: type[T]) -> T:
         try:
             return msgspec.json.decode(reply.content, type=shape)
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:  # a proxy's page, more often than not
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
             what = one_line(self.hide(str(error)))
-            raise ForgeDown(f"{self._root.host} gave an unreadable answer for {reply.url.path}: {what}") from None
+            raise ForgeGarbled(f"{self._root.host} gave an unreadable answer for {reply.url.path}: {what}") from None
 
     def hide(self, text: str) -> str:
         return text.replace(self._token, "[token]") if self._token else text
@@ -206,14 +206,3 @@ def tolerating(*statuses: int) -> Iterator[None]:
 
 def _origin(url: httpx2.URL) -> tuple[str, str, int | None]:
     return url.scheme, "localhost" if url.host == "127.0.0.1" else url.host, url.port
-
-
-def _end_of(reply: httpx2.Response) -> str:
-    kept, is_cut, deadline = b"", False, time.monotonic() + _LOG_SECONDS
-    for chunk in reply.iter_bytes():
-        is_cut = is_cut or len(kept) + len(chunk) > LOG_BYTES
-        kept = (kept + chunk)[-LOG_BYTES:]
-        if time.monotonic() > deadline:
-            break
-    # Half a line could be half a secret, which no scanner would know.
-    return plain((kept.partition(b"\n")[2] if is_cut else kept).decode("utf-8", "replace"))

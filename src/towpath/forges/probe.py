@@ -1,7 +1,7 @@
 """Asking a host, with no token, which forge it is."""
 
 from towpath.forges.address import Kind, Place, parse
-from towpath.forges.forge import ForgeDown, ForgeRefused
+from towpath.forges.forge import ForgeGarbled, ForgeRefused
 from towpath.forges.http import Api
 
 # A path that only this forge has, a key in its answer, and words with which it turns a stranger away.
@@ -15,19 +15,12 @@ _SIGNS: dict[Kind, tuple[str, str, str]] = {
 def identify(remote: Place, site: Place, kind: Kind | None, timeout: float) -> tuple[Kind, Place] | None:
     """The kind and root of the forge, which may lie under any leading part of the remote's path."""
     folders = remote.path.split("/")[:-2] if remote.is_web and not site.path else []
-    outage = None
     for depth in range(len(folders) + 1):
         root = "/".join([site.url, *folders[:depth]])
+        api = Api(root, "", timeout=timeout)
         for candidate in [kind] if kind else _SIGNS:
-            try:
-                if _answers_as(Api(root, "", timeout=timeout), candidate):
-                    return candidate, parse(root)
-            except ForgeDown as down:
-                if down.cause.startswith("Cannot reach"):
-                    raise
-                outage = outage if "unreadable answer" in down.cause else down
-    if outage:
-        raise outage
+            if _answers_as(api, candidate):
+                return candidate, parse(root)
     return None
 
 
@@ -35,5 +28,7 @@ def _answers_as(api: Api, kind: Kind) -> bool:
     path, key, rebuff = _SIGNS[kind]
     try:
         return key in api.get(path, dict[str, object])
+    except ForgeGarbled:
+        return False
     except ForgeRefused as refusal:
         return rebuff in refusal.said

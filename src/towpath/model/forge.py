@@ -14,6 +14,7 @@ class Rights(Record, frozen=True):
     can_write_issues: bool | None = None
     base_protected: bool | None = None
     required_checks: tuple[str, ...] = ()
+    knows_all_writers: bool = True  # else some people with write access are taken for strangers
 
 
 class CiCheck(Record, frozen=True):

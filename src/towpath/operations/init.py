@@ -1,16 +1,22 @@
 """Writes a short towpath.toml from what it finds. It starts no agent and runs none of the project's commands."""
 
 import shutil
+import threading
+from contextlib import suppress
 
 import tomlkit
 
 from towpath.agents.catalog import CHEAP_MODELS, VENDORS
+from towpath.forges import address, connect
+from towpath.git.repo import Repo
 from towpath.model.problem import Problem
 from towpath.model.record import Record
-from towpath.model.settings import DEFAULT_STAGES, SETTINGS_FILE
+from towpath.model.settings import DEFAULT_STAGES, SETTINGS_FILE, Settings
 from towpath.operations import outlook, settings_file, toolchain
 from towpath.operations.project import Project
 from towpath.system.files import write_atomically
+
+_PATIENCE = 5.0
 
 
 class Initialised(Record, frozen=True, omit_defaults=False):
@@ -77,13 +83,19 @@ def _document(project: Project) -> str:
     document = tomlkit.document()
     document.add(tomlkit.comment("Towpath's settings. `towpath run --dry-run` shows what they mean."))
     document["base"] = base
-    document["land"] = tomlkit.item("local").comment('or "push", to land on the remote')
+    forge = _forge_that_protects(repo, base)
+    if forge is None:
+        document["land"] = tomlkit.item("local").comment('or "push", to land on the remote')
+    else:
+        document["land"] = tomlkit.item("pull-request").comment(f"{base} is protected")
     if len(installed) < 2:
         stages = tomlkit.item([name for name in DEFAULT_STAGES if name != "arm"])
         document["stages"] = stages.comment("arm needs an agent of a second vendor")
     document.update(found)
     if "check" not in found:
         document.add(tomlkit.comment('check = "make test"  # nothing lands unless this passes'))
+    if forge:
+        document["forge"] = forge
     if not installed:
         return tomlkit.dumps(document) + '\n# [agents.mine]\n# kind = "command"\n# command = "my-agent"\n'
     builder = installed[0]
@@ -92,3 +104,20 @@ def _document(project: Project) -> str:
     arm = {"arm": {"agent": installed[1]}} if len(installed) > 1 else {}
     document["stage"] = {"brief": {"agent": builder, **cheap}, "build": {"agent": builder}, **arm}
     return tomlkit.dumps(document)
+
+
+def _forge_that_protects(repo: Repo, base: str) -> dict[str, str] | None:
+    """What [forge] must say beyond the remote's URL. None if the base is open, or there is no quick way to know."""
+    tables: list[dict[str, str]] = []
+
+    def ask() -> None:
+        with suppress(Problem):
+            where = connect.find(repo, Settings(), timeout=_PATIENCE)
+            if connect.client(repo, Settings(), where, timeout=_PATIENCE).rights(base).base_protected:
+                tables.append({} if address.kind_by_name(where.host) else {"kind": where.kind})
+
+    if repo.default_remote() and connect.may_have_token(repo):
+        asking = threading.Thread(target=ask, daemon=True)  # a timeout covers neither name lookups nor a series
+        asking.start()
+        asking.join(_PATIENCE)
+    return tables[0] if tables else None
