@@ -31,6 +31,7 @@ from towpath.workers.local import LocalExecutor
 # Timeouts stand still while the machine sleeps, but a usage limit ends by the wall clock.
 _LONGEST_SLEEP = 60.0
 _SHORTEST_SUSPEND = 5.0
+_GATHERING = 0.25
 
 
 class Watcher(Protocol):
@@ -91,6 +92,14 @@ class Engine:
             if decision.busy:
                 due = decision.wake_at
                 bell.wait(None if due is None else min(max(0.0, due - time.time()), _LONGEST_SLEEP))
+                self._let_probes_gather()
+
+    def _let_probes_gather(self) -> None:
+        """Hundreds of waits are cheaper to decide a batch at a time, and none of them is in a hurry."""
+        probes = {key for key, job in self._performing.items() if isinstance(job, Attempt) and job.role == "probe"}
+        news = list(self._inbox)
+        if 0 < len(news) < len(probes) and all(isinstance(event, Finished) and event.key in probes for event in news):
+            time.sleep(_GATHERING)
 
     def _time_asleep(self) -> list[Event]:
         """The wall clock runs on while the machine sleeps, and the monotonic one does not."""

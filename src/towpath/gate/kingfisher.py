@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 from kingfisher_sdk import Rules, Scanner, __version__
 
 from towpath.rules.secrets import Hit
-from towpath.system import locks
+from towpath.system import locks, memory
 from towpath.system.folders import cache_folder
 
 # These cannot tell an example from a password. `rules/secrets.py` covers the same ground.
@@ -23,6 +23,7 @@ class Kingfisher:
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
                 stack.enter_context(locks.holding(folder / "compile.lock"))  # one compiles, and the others load that
             self._scanner = Scanner(Rules(cache_dir=folder))  # given no policy, it obeys no ignore comment
+        memory.return_freed()  # loading the rules leaves 10 MB behind
 
     def scan(self, text: str) -> list[Hit]:
         data = text.encode("utf-8", "replace")
