@@ -1,8 +1,20 @@
 import pytest
 from support.simulation import Simulation
 
-from towpath.model.forge import CiCheck, MergeAnswer, Pull
-from towpath.model.job import Follow, Followed, MergePull, MergeTried, Ship, Shipped, Unreachable
+from towpath.model.event import Decide
+from towpath.model.forge import CiCheck, MergeAnswer, Pull, Remark
+from towpath.model.job import (
+    Attempt,
+    Follow,
+    Followed,
+    MergePull,
+    MergeTried,
+    Ship,
+    Shipped,
+    Track,
+    Tracked,
+    Unreachable,
+)
 from towpath.model.pull_request import Trial
 from towpath.model.record import replace
 from towpath.model.settings import Forge
@@ -28,8 +40,10 @@ class Forged(Simulation):
     def _perform(self, job):
         if isinstance(job, Ship | Follow | MergePull) and self.now < self.down_until:
             return Unreachable("503")
+        if isinstance(job, Track):
+            return Tracked(settled=tuple(self.world.closed))
         if isinstance(job, Follow):
-            head = self.world.tickets["a"].pull.head
+            head = self.world.tickets[job.ticket].pull.head
             return Followed(replace(self.pull, head=head), head, trial=Trial(head, "tree", self.tip, "tree"))
         return {Ship: Shipped("shipped", 1, "url"), MergePull: MergeTried(self.answer)}.get(
             type(job)
@@ -92,3 +106,69 @@ def test_ci_that_stays_red_spends_the_merge_stages_tries():
 def test_the_colour_of_a_commit(reported, required, expected):
     pull = Pull(1, "", "open", "", "", checks=tuple(CiCheck(name, state) for name, state in reported.items()))
     assert ci.colour(pull, Forge(required_checks=required)).state == expected
+
+
+def checked(sim, seconds):
+    """Give it a local check that takes longer than the pause between two looks."""
+    sim.settings = replace(sim.settings, check="test")
+    sim.duration = lambda job: seconds if isinstance(job, Attempt) and job.role == "check" else 0.1
+    return sim
+
+
+def test_an_outdated_pull_request_is_shipped_again_once_however_slow_the_check():
+    sim = checked(Forged(merge="person"), 600)
+    sim.run()
+    sim.push_from_outside("other")
+    sim.apply(Decide("a", "retry"))
+    ticket = sim.world.tickets["a"]
+    sim.world = replace(sim.world, tickets={"a": replace(ticket, pull=replace(ticket.pull, is_outdated=True))})
+    sim.run()
+    assert (sim.count(Ship), len(sim.attempts("update")), sim.world.tickets["a"].ask.kind) == (2, 1, "merge")
+
+
+def test_ci_that_turns_red_during_the_local_check_stops_the_merge():
+    sim = checked(Forged(), 600)
+    sim.start()
+    sim.advance(700)
+    assert sim.world.tickets["a"].pull.ready_on
+    sim.pull = replace(sim.pull, checks=(CiCheck("ci", "failed"),))
+    sim.advance()
+    assert sim.count(MergePull) == 0
+
+
+@pytest.mark.parametrize(
+    "change", [{"remarks": (Remark("1", "writer", "Do not merge"),)}, {"base": "release"}], ids=["remark", "retargeted"]
+)
+def test_auto_does_not_merge_against_what_a_person_said(change):
+    sim = Forged()
+    sim.pull = replace(sim.pull, **change)
+    sim.run()
+    assert sim.count(MergePull) == 0 and sim.world.tickets["a"].ask
+
+
+def test_a_merge_that_is_put_off_for_ever_ends_at_its_deadline():
+    sim = Forged(timeout="1h")
+    sim.answer = MergeAnswer("not_yet", "Try later")
+    sim.start(watch=True)
+    sim.advance(12 * HOUR)
+    assert len(sim.notifications()) == 1 and sim.count(MergePull) < 35
+
+
+def test_a_busy_base_does_not_keep_a_ticket_from_being_shipped():
+    sim = checked(Forged(merge="person"), 600)
+    sim.start(watch=True)
+    for number in range(20):
+        sim.advance(100)
+        sim.push_from_outside(f"other{number}")
+        sim.start(watch=True)
+    assert sim.count(Ship) == 1
+
+
+def test_cancelling_the_lower_ticket_of_a_stack_asks_about_the_upper():
+    sim = Forged(merge="person")
+    sim.add("b", after=("a",))
+    sim.run()
+    assert sim.world.tickets["b"].stack == ("a",)
+    sim.decide("a", "cancel")
+    sim.run()
+    assert "which was cancelled" in sim.world.tickets["b"].ask.text

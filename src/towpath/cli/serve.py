@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -31,4 +32,4 @@ def serve(port: int, browse: bool, host: str, names: tuple[str, ...], as_json: b
         if host not in guard.LOOPBACK:
             remark(f"Warning: {host} may be open to other machines, and nothing is encrypted.", "yellow")
         while True:
-            signal.pause()
+            time.sleep(0.5)  # not signal.pause(): the signal may go to another thread

@@ -20,13 +20,18 @@ def ship(context: Context, job: Ship) -> Shipped:
     """The forge is asked for the branch's pull request first, so a second try never opens a second one."""
     repo, settings, ticket, forge = context.repo, context.settings, context.ticket(job.ticket), context.forge()
     number = forge.find_pull(ticket.branch)
+    if number is None and ticket.pull and not ticket.pull.is_closed:
+        return Shipped("moved")
     if is_on(settings) and publishing.lost_to_others(repo, settings, [ticket]):
         return Shipped("taken")
     there = pull_branches.read(repo, settings, ticket)
     if there != job.commit:
-        if ticket.pull is None and there and not pull_branches.is_only_ours(repo.git, ticket, there):
+        if job.stop:
+            return Shipped("moved")
+        if ticket.pull is None and there and not _may_replace(context, ticket, there):
             raise Problem(
-                f"{settings.remote} has a branch {ticket.branch} with someone else's commits. Rename or delete it."
+                f"{settings.remote} has a branch {ticket.branch} with commits that the work lacks. "
+                f"Merge it in {ticket.worktree}, or rename it there."
             )
         is_as_we_left_it = ticket.pull is None or there in (None, ticket.pull.head)
         if not (is_as_we_left_it and pull_branches.push(repo, settings, ticket, job.commit, there)):
@@ -42,19 +47,26 @@ def ship(context: Context, job: Ship) -> Shipped:
     return Shipped("shipped", number, forge.read_pull(number).url)
 
 
+def _may_replace(context: Context, ticket: Ticket, tip: str) -> bool:
+    return tip in ticket.offered or (ticket.work is not None and context.repo.git.is_ancestor(tip, ticket.work.head))
+
+
 def follow(context: Context, job: Follow) -> Followed:
     repo, settings, ticket = context.repo, context.settings, context.ticket(job.ticket)
-    git, mine, work, append_only = repo.git, ticket.pull, ticket.work, settings.merge.append_only
+    git, mine, work = repo.git, ticket.pull, ticket.work
     assert mine is not None and work is not None
     pull = context.forge().read_pull(mine.number)
     tip = base.tip(repo, settings, fresh=True)
-    if pull.state != "open":
-        return Followed(pull, mine.head, landed_as=_arrival(context, ticket, pull, tip) or "")
+    arrival = _arrival(context, ticket, pull, tip) if pull.state != "open" else None
+    if arrival or pull.state == "merged":
+        return Followed(pull, mine.head, landed_as=arrival or "")
     lower = next((other for other in context.world.tickets.values() if other.branch == mine.base and other.pull), None)
     onto = lower.pull.head if lower and lower.pull else tip
     head = pull_branches.read(repo, settings, ticket) or mine.head
     if head != mine.head:
-        return Followed(pull, head, work=pull_branches.with_foreign_commits(git, work, mine, head, onto, append_only))
+        return Followed(
+            pull, head, work=pull_branches.with_foreign_commits(git, work, mine, head, onto, settings.merge)
+        )
     remarks = tuple(replace(remark, text=outgoing.redact(plain(remark.text))) for remark in pull.remarks)
     return Followed(
         replace(pull, remarks=remarks),
@@ -68,7 +80,10 @@ def follow(context: Context, job: Follow) -> Followed:
 def _arrival(context: Context, ticket: Ticket, pull: Pull, tip: str) -> str | None:
     """The forge's word counts only together with git's: the commit that it names must be on the base."""
     git = context.repo.git
-    named = pull.state == "merged" and pull.merged_as.isalnum() and git.resolve(f"{pull.merged_as}^{{commit}}")
+    is_whole = ticket.pull is not None and ticket.pull.patch == ticket.patch
+    named = (
+        is_whole and pull.state == "merged" and pull.merged_as.isalnum() and git.resolve(f"{pull.merged_as}^{{commit}}")
+    )
     if named and git.is_ancestor(named, tip):
         return named
     return arrivals.find(git, ticket.work, tip, context.settings.merge.append_only) if ticket.work else None

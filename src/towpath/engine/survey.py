@@ -14,7 +14,7 @@ def survey(repo: Repo, settings: Settings, world: World, *, thorough: bool = Fal
     tip = base.tip(repo, settings, fresh=True)
 
     def arrival(ticket: Ticket) -> str | None:
-        for commit in ticket.offered:
+        for commit in ticket.offered if settings.land != "pull-request" else ():  # there, rework may have followed
             if git.resolve(f"{commit}^{{commit}}") and git.is_ancestor(commit, tip):
                 return commit
         exists = ticket.work and ticket.patch and git.resolve(f"{ticket.work.head}^{{commit}}")

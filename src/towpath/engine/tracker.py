@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from towpath.engine.context import Context
-from towpath.forges.forge import Forge, ForgeDown, ForgeRefused
+from towpath.forges.forge import Forge, ForgeDown
 from towpath.gate import outgoing
 from towpath.git import pull_branches
 from towpath.model.forge import Issue
@@ -18,21 +18,23 @@ from towpath.rules.forge_text import inert
 def track(context: Context, job: Track) -> Tracked:
     """What one issue refuses does not keep the others from hearing. An outage ends the job."""
     forge, world, label = context.forge(), context.world, context.settings.forge.label
-    told, settled, closed, refusal = {}, [], [], ""
+    told, settled, closed, refusals = {}, [], [], []
     for ticket in (*world.closed.values(), *world.tickets.values()):
         try:
             if tracker.has_news(ticket):
                 _tell(context, forge, ticket)
                 told[ticket.id] = tracker.state_of(ticket)
             if tracker.is_untidy(ticket, world.tickets):
+                settled.append(ticket.id)  # a branch that may not be deleted is not tried for ever
                 _tidy(context, forge, ticket)
-                settled.append(ticket.id)
             if job.read and ticket.issue and not ticket.closed and not forge.issue(ticket.issue.number).is_open:
                 closed.append(ticket.id)
-        except ForgeRefused as error:
-            refusal = error.cause
+        except ForgeDown:
+            raise
+        except Problem as problem:
+            refusals.append(f"The forge could not be kept in step with {ticket.id}. {problem.cause}")
     requests, complaints = requests_for(forge, world, forge.labelled(label)) if job.read and label else ([], [])
-    return Tracked(told, tuple(settled), tuple(closed), tuple(requests), tuple(complaints), refusal)
+    return Tracked(told, tuple(settled), tuple(closed), tuple(requests), (*refusals, *complaints))
 
 
 def requests_for(forge: Forge, world: World, found: Iterable[Issue]) -> tuple[list[Request], list[str]]:

@@ -1,11 +1,11 @@
 """A pull request's branch on the remote, and the commits that people add to it."""
 
-from towpath.git import commits, diffs
+from towpath.git import commits, diffs, merging
 from towpath.git.repo import Repo
 from towpath.git.runner import NETWORK_TIMEOUT, Git, GitFailed, decode
 from towpath.model.pull_request import PullRequest, Trial
-from towpath.model.settings import Settings
-from towpath.model.ticket import TRAILER, Ticket, Work
+from towpath.model.settings import Merge, Settings
+from towpath.model.ticket import Ticket, Work
 
 
 def _tracking(settings: Settings, ticket: Ticket) -> str:
@@ -24,13 +24,6 @@ def read(repo: Repo, settings: Settings, ticket: Ticket) -> str | None:
         options = ("-q", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=")
         git.run("fetch", *options, settings.remote, f"+{ref}:{tracking}", timeout=NETWORK_TIMEOUT)
         return git.resolve(tracking)
-
-
-def is_only_ours(git: Git, ticket: Ticket, tip: str) -> bool:
-    """Whether the branch's last commit is one that an engine shipped for this ticket."""
-    return git.out(
-        "log", "-1", "--no-show-signature", f"--format=%(trailers:key={TRAILER},valueonly)", tip
-    ).split() == [ticket.id]
 
 
 def push(repo: Repo, settings: Settings, ticket: Ticket, commit: str | None, expected: str | None) -> bool:
@@ -58,17 +51,17 @@ def trial(git: Git, head: str, onto: str) -> Trial | None:
     return Trial(commit, tree, onto, git.out("rev-parse", f"{onto}^{{tree}}"))
 
 
-def with_foreign_commits(
-    git: Git, work: Work, pull: PullRequest, tip: str, onto: str, append_only: tuple[str, ...]
-) -> Work | None:
+def with_foreign_commits(git: Git, work: Work, pull: PullRequest, tip: str, onto: str, settings: Merge) -> Work | None:
     """The ticket's work joined with what someone pushed on top of `pull.head`. None where the two conflict."""
-    tree: str | None = git.out("rev-parse", f"{tip}^{{tree}}")
-    if work.patch != pull.patch or not git.is_ancestor(work.base, tip):
-        # Our rework, said as a child of what was shipped, so that git takes that as the common ancestor.
-        ours = _merged_tree(git, work.head, pull.parent)
-        tree = ours and _merged_tree(git, commits.commit_tree(git, ours, [pull.head, work.head], "Rework\n"), tip)
-    if not tree:
+    is_newer = git.is_ancestor(pull.parent, work.base)
+    ours = merging.Merged(work.tree) if is_newer else merging.merge(git, work, pull.parent, settings)
+    if ours.conflicts:
         return None
-    head = commits.commit_tree(git, tree, [work.head, tip], "Keep what was pushed to the pull request\n")
-    forks = (git.out("merge-base", head, onto), pull.parent, work.base)
-    return diffs.measure(git, git.out("merge-base", "--independent", *forks).split()[0], head, append_only)[0]
+    # Our work, said as a child of what was shipped, so that git takes that as the common ancestor.
+    rework = commits.commit_tree(git, ours.tree, [pull.head, *[work.head] * is_newer], "Rework\n")
+    tree = _merged_tree(git, rework, tip)
+    if tree is None:
+        return None
+    head = commits.commit_tree(git, tree, [rework, tip], "Keep what was pushed to the pull request\n")
+    start, fork = work.base if is_newer else pull.parent, git.out("merge-base", head, onto)
+    return diffs.measure(git, fork if git.is_ancestor(start, fork) else start, head, settings.append_only)[0]

@@ -181,7 +181,6 @@ class Tracked(Record, frozen=True, tag="tracked"):
     closed: tuple[str, ...] = ()  # open tickets whose issues someone closed
     requests: tuple[Request, ...] = ()
     complaints: tuple[str, ...] = ()
-    detail: str = ""
 
 
 class Unreachable(Record, frozen=True, tag="unreachable"):

@@ -23,3 +23,4 @@ class Listed(Record, frozen=True):
     order: int = 0
     answers: tuple[Answer, ...] = ()
     vendors: tuple[str, ...] = ()
+    shipped: tuple[str, ...] = ()  # a commit on its remote branch that holds nothing of a person's

@@ -90,6 +90,7 @@ class Ask(Record, frozen=True):
     stage: str
     text: str
     detail: str = ""
+    at: float = 0.0
 
 
 class Answer(Record, frozen=True):
@@ -130,7 +131,7 @@ class Ticket(Record, frozen=True):
     closed_at: float | None = None
     closed: Literal["landed", "cancelled"] | None = None
     meant_for: str = ""  # the base branch when it was claimed
-    offered: tuple[str, ...] = ()  # candidates that the base was asked to move to
+    offered: tuple[str, ...] = ()  # candidates that the base, or a pull request's branch, was asked to move to
     landed_as: str = ""
     landed_on: str = ""  # the ref of the base
 

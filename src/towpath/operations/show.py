@@ -132,6 +132,8 @@ def show(project: Project, name: str) -> Shown:
 def _findings(ticket: Ticket, notes: list[Note]) -> list[Finding]:
     found = [note for note in notes if note.kind in ("failed", "rejected", "conflict")]
     is_unanswered = not ticket.closed and bool(ticket.feedback or ticket.repair or ticket.ask)
+    if found and (receipt := ticket.receipts.get(found[-1].stage)) and receipt.at > found[-1].at:
+        is_unanswered = False
     findings = [
         Finding(note.at, note.stage, plain(note.text), plain(note.detail), is_unanswered and note is found[-1])
         for note in found

@@ -136,6 +136,10 @@ def _takeover(turn: Turn, ticket: Ticket, _: str) -> None:
 
 
 def _refuse_while_landing(turn: Turn, ticket: Ticket) -> None:
+    if ticket.pull and ticket.pull.is_enqueued:
+        raise Problem(
+            f"{ticket.id} is in the forge's merge queue.", f"Take it out first: {ticket.pull.url}", kind="refused"
+        )
     if any(ticket.id in job.tickets for job in turn.running(Land)) or isinstance(turn.jobs.get(ticket.job), MergePull):
         raise Problem(f"{ticket.id} is landing at this moment.", "Add a ticket for the change.", kind="refused")
 

@@ -143,7 +143,7 @@ class Dispatch:
         if ticket.wait and turn.now < ticket.wait.next_at:
             turn.wake(ticket.wait.next_at)
             return waits.reason(ticket.wait, turn.now) if self.explain else "Waits."
-        if ticket.started_at is not None:
+        if ticket.started_at is not None and (ticket.work or ticket.holding):
             return None
         blockers = [name for name in ticket.after if name not in turn.closed or turn.closed[name].closed != "landed"]
         if cancelled := [name for name in blockers if name in turn.closed]:
@@ -153,7 +153,11 @@ class Dispatch:
             )
         if blockers := [name for name in blockers if name not in ticket.stack]:
             return f"Waits for {listed(blockers)} to land."
-        return "The engine is stopping and begins no new ticket." if turn.run.stopping else None
+        return (
+            "The engine is stopping and begins no new ticket."
+            if turn.run.stopping and ticket.started_at is None
+            else None
+        )
 
     def _stacked(self, ticket: Ticket) -> Ticket:
         """The ticket as it would stand on the pull requests that are in its way. That is stored only if it starts."""

@@ -13,13 +13,12 @@ Each look is judged in this order:
 
 from typing import Any
 
-from towpath.model.duration import spoken
 from towpath.model.forge import Pull
 from towpath.model.job import Broke, Follow, Followed, MergePull, MergeTried, Unreachable
 from towpath.model.record import replace
 from towpath.model.text import count, one_line
 from towpath.model.ticket import Ticket
-from towpath.rules import candidates, checks, ci, pipeline, stacks
+from towpath.rules import candidates, checks, ci, forge_outages, pipeline, stacks
 from towpath.rules.turn import Turn
 from towpath.rules.waits import MOST_BLOCKED
 
@@ -33,10 +32,21 @@ def _update(turn: Turn, ticket: Ticket, **changes: Any) -> Ticket:
 
 
 def has_lost_footing(turn: Turn, ticket: Ticket) -> bool:
-    """What it was stacked on has landed or changed."""
+    """What it was stacked on has landed, changed or been cancelled."""
     commit, branch = stacks.footing(turn, ticket)
+    pull, lower = ticket.pull, stacks.below(turn, ticket)
+    return pull is not None and (pull.base != branch or bool(lower and (lower.closed or pull.parent != commit)))
+
+
+def is_current(turn: Turn, ticket: Ticket) -> bool:
+    """Whether the pull request shows the work as it is now. One that does not is never judged or merged."""
     pull = ticket.pull
-    return pull is not None and (pull.base != branch or (branch != turn.settings.base and pull.parent != commit))
+    return pull is not None and pull.patch == ticket.patch and not (pull.is_outdated or has_lost_footing(turn, ticket))
+
+
+def _is_on_its_way(turn: Turn, ticket: Ticket) -> bool:
+    is_unchecked = ticket.work is not None and ticket.checked != ticket.work.tree
+    return ticket.stale or ticket.rewind or is_unchecked or turn.now < ticket.not_before or not is_current(turn, ticket)
 
 
 def reason(ticket: Ticket) -> str:
@@ -57,30 +67,6 @@ def afresh(turn: Turn, ticket: Ticket) -> Ticket:
     )
 
 
-def outage_reason(turn: Turn, *, keep_running: bool = True) -> str | None:
-    run = turn.run
-    if turn.now >= run.forge_not_before:
-        return None
-    turn.wake(run.forge_not_before, keep_running=keep_running)
-    return f"The forge cannot be reached; it is asked again in {spoken(run.forge_not_before - turn.now)}."
-
-
-def note_outage(turn: Turn, result: Unreachable, ticket: Ticket | None = None) -> None:
-    """An outage is a wait and spends no try. One that outlasts the deadline ends at a person."""
-    run = turn.run
-    failures, since = run.forge_failures + 1, run.forge_down_since if run.forge_failures else turn.now
-    pause = min(pipeline.backoff(failures), max(1.0, turn.settings.forge.every))
-    turn.steer(
-        forge_failures=failures, forge_down_since=since, forge_not_before=max(result.retry_at or 0, turn.now + pause)
-    )
-    if failures == 1:
-        turn.note("limited", f"The forge cannot be reached, so the engine waits. {result.detail}")
-    if ticket and not (ticket.closed or ticket.ask) and turn.now - since >= turn.settings.forge.timeout:
-        pipeline.ask_person(
-            turn, ticket, "failed", f"The forge has been out of reach for {spoken(turn.now - since)}. {result.detail}"
-        )
-
-
 def advance(turn: Turn, slots: checks.Checks) -> None:
     """A pull request that waits for a person is still looked at while the engine is up, but does not keep it up."""
     queued = {entry.ticket for entry in turn.shared.queue}
@@ -91,9 +77,9 @@ def advance(turn: Turn, slots: checks.Checks) -> None:
         if ticket.ask and ticket.ask.kind == "merge" and has_lost_footing(turn, ticket):
             pipeline.resume(turn, ticket)
             turn.wake(turn.now)
-        elif not ticket.ask and (ticket.stale or ticket.rewind or turn.now < ticket.not_before):
+        elif not ticket.ask and _is_on_its_way(turn, ticket):
             continue
-        elif outage := outage_reason(turn, keep_running=not ticket.ask):
+        elif outage := forge_outages.reason(turn, keep_running=not ticket.ask):
             turn.reasons[ticket.id] = outage
         elif pull.ready_on and not ticket.ask:
             _merge(turn, slots, ticket)
@@ -112,6 +98,8 @@ def _merge(turn: Turn, slots: checks.Checks, ticket: Ticket) -> None:
         if candidates.blame(turn, slots, ticket, trial.tree, trial.parent, trial.parent_tree):
             _update(turn, turn.tickets[ticket.id], ready_on=None, is_outdated=True, is_green=False)
             turn.wake(turn.now)
+    elif check and (turn.now >= ticket.pull.next_at or turn.settings.forge.merge != "auto"):
+        look_now(turn, _update(turn, ticket, ready_on=None))  # CI or a reviewer may have spoken during the check
     elif check and not turn.is_running(MergePull):
         job = turn.start(MergePull(ticket=ticket.id, head=ticket.pull.head, parent=trial.parent if check.runs else ""))
         turn.put(_update(turn, ticket, ready_on=None), job=job.key)
@@ -123,7 +111,7 @@ def _settle(turn: Turn, name: str, result: object) -> Ticket | None:
     assert ticket is not None
     ticket = _update(turn, turn.put(ticket, job=""), next_at=turn.now + turn.settings.forge.every)
     if isinstance(result, Unreachable):
-        note_outage(turn, result, _update(turn, ticket, next_at=turn.now))
+        forge_outages.note(turn, result, _update(turn, ticket, next_at=turn.now))
     elif isinstance(result, Broke):
         _refused(turn, ticket, result.detail)
     else:
@@ -151,7 +139,7 @@ def followed(turn: Turn, job: Follow, result: Followed | Unreachable | Broke) ->
             turn, replace(ticket, closed=None), result.landed_as, f"by {ticket.pull and ticket.pull.url}"
         )
         turn.steer(survey_due=True)
-    elif not (ticket.closed or job.stop or (ticket.ask and ticket.ask.kind != "merge")):
+    elif not (ticket.closed or job.stop or ticket.stale or (ticket.ask and ticket.ask.kind != "merge")):
         _judge(turn, ticket, result)
 
 
@@ -159,13 +147,25 @@ def _judge(turn: Turn, ticket: Ticket, seen: Followed) -> None:
     assert ticket.pull is not None
     mine, pull = ticket.pull, seen.pull
     colour = ci.colour(pull, turn.settings.forge)
-    if pull.state == "closed":
+    if seen.head != mine.head:
+        _take_in(turn, ticket, seen)
+    elif pull.state == "closed":
         text = f"Someone closed {mine.url} without merging it. Retry to open another, or cancel the ticket."
-        pipeline.ask_person(turn, _update(turn, ticket, is_green=False, is_outdated=True), "failed", text)
+        pipeline.ask_person(
+            turn, _update(turn, ticket, is_green=False, is_outdated=True, is_closed=True), "failed", text
+        )
+    elif pull.state == "merged" and mine.patch != ticket.patch:
+        text = f"{mine.url} was merged before the latest work reached it. Retry to ship the rest, or cancel."
+        pipeline.ask_person(turn, _update(turn, ticket, is_green=False, is_closed=True), "failed", text)
     elif pull.state == "merged":
         _pending(turn, ticket, f"it is merged, but its work is not on {turn.settings.base}")
-    elif seen.head != mine.head:
-        _take_in(turn, ticket, seen)
+    elif mine.patch != ticket.patch:
+        return
+    elif pull.base not in (mine.base, turn.settings.base):
+        text = (
+            f"Someone pointed {mine.url} at {one_line(pull.base)}. Point it back at {mine.base} and retry, or cancel."
+        )
+        pipeline.ask_person(turn, _update(turn, ticket, is_green=False), "failed", text)
     elif pull.head != mine.head:
         _pending(turn, ticket, "the forge has not seen the last push yet", soon=True)
     elif seen.trial is None or (seen.is_behind and pull.must_be_current and not pull.enqueued):
@@ -176,7 +176,7 @@ def _judge(turn: Turn, ticket: Ticket, seen: Followed) -> None:
         detail = "\n\n".join(
             f"{remark.author}{f' on {remark.path}' * bool(remark.path)}: {remark.text}" for remark in news
         )
-        ticket = _update(turn, ticket, heard=(*mine.heard, *(remark.id for remark in news)))
+        ticket = _update(turn, ticket, heard=(*mine.heard, *(remark.id for remark in news)), heard_at=mine.head)
         _wake_builder(turn, ticket, f"Reviewers of the pull request ask for {count(len(news), 'change')}.", detail)
     elif colour.state == "red" and mine.blamed != mine.head:
         _wake_builder(turn, _update(turn, ticket, blamed=mine.head), f"{colour.why}.", seen.log)
@@ -226,13 +226,13 @@ def _pending(turn: Turn, ticket: Ticket, why: str, *, soon: bool = False) -> Non
     is_late, url = turn.now >= ticket.pull.deadline, ticket.pull.url
     ticket = _update(turn, ticket, said=one_line(why), next_at=turn.now + pause, refusals=())
     if is_late and not ticket.ask:
-        text = f"{url} was not merged by its deadline (forge.timeout): {why}. It is still followed during a run."
+        text = f"{url} was not merged by its deadline (forge.timeout): {why}. Merge it yourself, or retry."
         pipeline.ask_person(turn, ticket, "merge", text)
 
 
 def _green(turn: Turn, ticket: Ticket, seen: Followed) -> None:
     assert ticket.pull is not None
-    url, lower = ticket.pull.url, stacks.below(turn, ticket)
+    mine, url, lower = ticket.pull, ticket.pull.url, stacks.below(turn, ticket)
     if turn.settings.forge.merge == "person" or (lower and lower.ask):
         first = f" Merge {lower.id} first: this is stacked on it." if lower else ""
         text = f"{url} is green, and is yours to review and merge.{first}"
@@ -244,11 +244,15 @@ def _green(turn: Turn, ticket: Ticket, seen: Followed) -> None:
             turn, _update(turn, ticket, awaits_person=True), f"it is stacked on {lower.id}, which must merge first"
         )
     elif seen.pull.enqueued:
-        _pending(turn, ticket, "it is in the forge's merge queue")
-    elif seen.pull.needs_approval:
-        _await_approval(turn, ticket)
+        _pending(turn, _update(turn, ticket, is_enqueued=True), "it is in the forge's merge queue")
+    elif mine.is_enqueued:
+        text = f"The forge's merge queue put {url} out without merging it. See why there, then retry or reject it."
+        pipeline.ask_person(turn, _update(turn, ticket, is_enqueued=False), "failed", text)
+    elif seen.pull.needs_approval or any(not each.path or mine.heard_at == seen.head for each in seen.pull.remarks):
+        _await_approval(turn, ticket)  # a request for changes stands, or a thread got no change in answer
     elif ticket.ask:
-        pipeline.resume(turn, afresh(turn, ticket))
+        if mine.balked_at != seen.head:
+            pipeline.resume(turn, afresh(turn, ticket))
     else:
         _update(turn, ticket, ready_on=seen.trial, awaits_person=False, said="it is green")
 
@@ -265,14 +269,17 @@ def _await_approval(turn: Turn, ticket: Ticket) -> None:
 def merge_tried(turn: Turn, job: MergePull, result: MergeTried | Unreachable | Broke) -> None:
     """Even an accepted merge only earns another look: the ticket is landed when git shows it on the base."""
     ticket = _settle(turn, job.ticket, result)
-    if ticket is None or ticket.closed or ticket.ask or not isinstance(result, MergeTried):
+    if ticket is None or not isinstance(result, MergeTried):
         return
     answer = result.answer
-    if answer.outcome == "refused":
+    if ticket.closed or ticket.ask:
+        if ticket.closed != "landed" and answer.outcome == "accepted":
+            look_now(turn, ticket)  # it was called off too late
+    elif answer.outcome == "refused":
         _refused(turn, ticket, answer.detail)
     elif answer.outcome == "needs_approval":
-        _await_approval(turn, ticket)
+        _await_approval(turn, _update(turn, ticket, balked_at=job.head))
     elif answer.outcome == "not_yet":
-        _pending(turn, ticket, f"the forge will not merge it yet ({answer.detail})")
+        _pending(turn, _update(turn, ticket, balked_at=job.head), f"the forge will not merge it yet ({answer.detail})")
     else:
         candidates.spend_rebuild(turn, _update(turn, ticket, next_at=turn.now + 0.2))

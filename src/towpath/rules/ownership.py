@@ -24,9 +24,9 @@ def entry_for(ticket: Ticket, me: Owner, *, is_on_remote: bool) -> Listed:
         return Listed(ticket.id, ticket.added_at, me, ticket.epoch, ticket.closed)
     request = Request(ticket.title, ticket.id, ticket.body, ticket.write_set, ticket.after, ticket.priority)
     request = replace(request, issue=ticket.issue and replace(ticket.issue, told=""))
-    return Listed(
-        ticket.id, ticket.added_at, me, ticket.epoch, None, request, ticket.order, ticket.answers, ticket.vendors
-    )
+    shipped = (ticket.pull.head,) if ticket.pull and not ticket.pull.has_foreign_commits else ()
+    entry = Listed(ticket.id, ticket.added_at, me, ticket.epoch, None, request, ticket.order, ticket.answers)
+    return replace(entry, vendors=ticket.vendors, shipped=shipped)
 
 
 def rival(ledger: Ledger, ticket_id: str, added_at: float, me: Owner) -> Owner | None:
@@ -82,6 +82,7 @@ def adopt(turn: Turn, event: Adopt) -> None:
             epoch=entry.epoch,
             issue=request.issue,
             vendors=entry.vendors,
+            offered=tuple(commit for commit in entry.shipped if commit.isalnum()),
             work=work,
             stale=work is not None,
             draft=work is not None,

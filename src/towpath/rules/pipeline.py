@@ -63,7 +63,7 @@ def adopt_work(turn: Turn, ticket: Ticket, work: Work, *, tidy_up: bool = False)
 
 def ask_person(turn: Turn, ticket: Ticket, kind: AskKind, text: str, detail: str = "", *, stage: str = "") -> Ticket:
     stage = stage or ticket.stage
-    ticket = turn.put(leave_queue(turn, ticket), ask=Ask(kind, stage, text, detail), stage=stage)
+    ticket = turn.put(leave_queue(turn, ticket), ask=Ask(kind, stage, text, detail, turn.now), stage=stage)
     turn.note("needs_person", text, ticket, detail=detail)
     return ticket
 

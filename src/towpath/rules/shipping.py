@@ -8,13 +8,12 @@ from towpath.model.pull_request import PullRequest
 from towpath.model.record import replace
 from towpath.model.ticket import Ticket
 from towpath.model.world import Entry
-from towpath.rules import candidates, checks, following, pipeline, publishing, stacks
+from towpath.rules import candidates, checks, following, forge_outages, pipeline, publishing, stacks
 from towpath.rules.turn import Turn
 
 
 def is_due(turn: Turn, ticket: Ticket) -> bool:
-    pull = ticket.pull
-    return pull is None or pull.patch != ticket.patch or pull.is_outdated or following.has_lost_footing(turn, ticket)
+    return not following.is_current(turn, ticket)
 
 
 def advance(turn: Turn, slots: checks.Checks) -> None:
@@ -31,9 +30,13 @@ def _advance(turn: Turn, slots: checks.Checks, entry: Entry, ticket: Ticket) -> 
     assert ticket.work is not None
     candidate, lower = entry.candidate, stacks.below(turn, ticket)
     parent, branch = stacks.footing(turn, ticket)
+    if candidate and not ticket.stack:
+        parent = entry.parent  # the forge does the merging, so a base that has moved on is no reason to start again
     if lower and lower.closed:
         text = f"It is built on {lower.id}, which was cancelled. Retry that, or retry this to land it alone."
-        pipeline.ask_person(turn, turn.put(ticket, stack=()), "failed", text)
+        pipeline.ask_person(
+            turn, turn.put(ticket, stack=tuple(name for name in ticket.stack if name != lower.id)), "failed", text
+        )
     elif candidate is None or entry.parent != parent:
         turn.reasons[ticket.id] = f"Waits for {turn.settings.base} to be read."
         if not (turn.run.survey_due or turn.is_running(Survey)):
@@ -44,11 +47,11 @@ def _advance(turn: Turn, slots: checks.Checks, entry: Entry, ticket: Ticket) -> 
         return
     elif check.state != "passed":
         candidates.blame(turn, slots, ticket, candidate.tree, parent, candidate.parent_tree)
-    elif reason := following.outage_reason(turn):
+    elif reason := forge_outages.reason(turn):
         turn.reasons[ticket.id] = reason
     else:
         job = Ship(ticket=ticket.id, commit=candidate.commit, parent=parent, branch=branch, patch=ticket.patch)
-        turn.put(ticket, job=turn.start(job).key)
+        turn.put(ticket, job=turn.start(job).key, offered=(*ticket.offered[-4:], candidate.commit))
 
 
 def shipped(turn: Turn, job: Ship, result: Shipped | Unreachable | Broke) -> None:
@@ -56,7 +59,7 @@ def shipped(turn: Turn, job: Ship, result: Shipped | Unreachable | Broke) -> Non
     assert ticket is not None
     ticket = turn.put(ticket, job="")
     if isinstance(result, Unreachable):
-        following.note_outage(turn, result, ticket)
+        forge_outages.note(turn, result, ticket)
         return
     ticket = pipeline.leave_queue(turn, ticket)
     if isinstance(result, Shipped) and result.outcome == "shipped":
@@ -69,7 +72,7 @@ def shipped(turn: Turn, job: Ship, result: Shipped | Unreachable | Broke) -> Non
         publishing.something_changed(turn)
         turn.put(ticket, not_before=turn.now + 2, delay_reason="Another clone has taken it over.")
     else:
-        following.look_now(turn, ticket)  # someone has pushed to the branch, and that is to be kept
+        following.look_now(turn, ticket)  # someone has pushed to it, merged it or closed it
         candidates.spend_rebuild(turn, turn.tickets[ticket.id])
 
 

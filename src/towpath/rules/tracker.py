@@ -18,7 +18,7 @@ def state_of(ticket: Ticket) -> str:
     """What its issue should have heard. Each new question is a state of its own."""
     if ticket.closed:
         return ticket.closed
-    return f"asked {zlib.crc32(ticket.ask.text.encode()):08x}" if ticket.ask else "claimed"
+    return f"asked {zlib.crc32(repr(ticket.ask).encode()):08x}" if ticket.ask else "claimed"
 
 
 def has_news(ticket: Ticket) -> bool:
@@ -29,7 +29,9 @@ def is_untidy(ticket: Ticket, open_tickets: dict[str, Ticket]) -> bool:
     """A landed ticket's branch stays while another pull request targets it."""
     if not (ticket.closed and ticket.pull and not ticket.pull.is_settled and not ticket.job):
         return False
-    return not any(other.pull and other.pull.base == ticket.branch for other in open_tickets.values())
+    return ticket.closed == "cancelled" or not any(
+        other.pull and other.pull.base == ticket.branch for other in open_tickets.values()
+    )
 
 
 def _update(turn: Turn, **changes: Any) -> None:
@@ -66,7 +68,6 @@ def notice(turn: Turn, names: Iterable[str]) -> None:
 def tracked(turn: Turn, job: Track, result: Tracked | Unreachable | Broke) -> None:
     if isinstance(result, Tracked):
         _record(turn, result)
-    if not result.detail:
         _update(turn, failures=0)
         return
     failures = turn.run.tracking.failures + 1
@@ -84,10 +85,10 @@ def _record(turn: Turn, result: Tracked) -> None:
             turn.put(ticket, issue=replace(ticket.issue, told=state))
     for name in result.settled:
         if (ticket := turn.find(name)) and ticket.pull:
-            turn.put(ticket, pull=replace(ticket.pull, is_settled=True, is_outdated=True))
+            turn.put(ticket, pull=replace(ticket.pull, is_settled=True, is_outdated=True, is_closed=True))
     for name in result.closed:
         ticket = turn.tickets.get(name)
-        if ticket and ticket.issue and not (ticket.ask or "issue" in ticket.waivers or ticket.stage == "merge"):
+        if ticket and ticket.issue and not (ticket.ask or "issue" in ticket.waivers):
             turn.stop(ticket.job)
             text = f"Someone closed {ticket.issue.url}, and its work is not on the base. Cancel it, or retry to go on."
             pipeline.ask_person(turn, turn.put(ticket, waivers={**ticket.waivers, "issue": ""}), "failed", text)
