@@ -138,6 +138,9 @@ def test_token_env_cannot_name_an_unrelated_secret(environ):
             tokens.find(ENTERPRISE, name, "")
         assert tokens.find(ENTERPRISE, name, name) == "a-secret"
     assert tokens.find(LAB, "MY_GITLAB_TOKEN", "") == "a-secret"
+    environ.delenv("GITLAB_TOKEN")
+    with pytest.raises(Problem, match="no token"):  # only the variable that the settings name is kept from agents
+        tokens.find(LAB, "", "NPM_TOKEN")
 
 
 def test_a_token_in_the_wrong_place_or_shape_is_not_repeated(environ):

@@ -22,7 +22,7 @@ _HOST_VARIABLES = {
 
 
 def find(address: Address, stated: str, vouched: str) -> str:
-    """`stated` is the variable that towpath.toml names; `vouched` the one that the person's git settings do."""
+    """`stated` is the variable that towpath.toml names; the person's git settings may have `vouched` for it."""
     if stated and stated != vouched and not _may_name(address, stated):
         if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", stated):  # it may be the token itself, so it is not repeated
             raise Problem("token_env under [forge] is not a variable's name.", "Name the variable that has the token.")
@@ -30,10 +30,9 @@ def find(address: Address, stated: str, vouched: str) -> str:
             f"towpath.toml would send {stated} to {address.host}, and by its name that is no token for this forge.",
             f"If it is one:  git config towpath.tokenEnv {stated}",
         )
-    named = stated or vouched
-    names = [named] if named else [name for name in _USUAL[address.kind] if _is_for(address, name)]
+    names = [stated] if stated else [name for name in _USUAL[address.kind] if _is_for(address, name)]
     token = next((value for name in names if (value := os.environ.get(name, "").strip())), "")
-    asks_gh = address.kind == "github" and not named
+    asks_gh = address.kind == "github" and not stated
     token = token or (_from_gh(address.host) if asks_gh else "")
     if not token:
         variable = names[0] if names and names[0].isupper() else "the variable that token_env under [forge] names"
