@@ -74,6 +74,8 @@ def _objections(
 ) -> tuple[Objection, ...]:
     repo, is_waived = context.repo, "size" in ticket.waivers
     found = outgoing.inspect(repo, context.settings, parent, commit, allow_large=is_waived)
+    if context.settings.land == "pull-request":  # the message was made inert, which could hide a secret
+        found += outgoing.inspect_text(repo, "the commit's message", landing_message(ticket)) if not found else []
     links = [change.path for change in changes if change.status == "A" and change.new_mode == "160000"]
     if links and not is_waived:
         declared = (repo.git.blob(commit, ".gitmodules") or b"").decode("utf-8", "surrogateescape")

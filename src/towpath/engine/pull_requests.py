@@ -38,13 +38,20 @@ def ship(context: Context, job: Ship) -> Shipped:
             if ticket.pull is None:
                 raise Problem(f"Someone pushed to {ticket.branch} at the same moment.")
             return Shipped("moved")
-    title, body = map(outgoing.redact, (pull_text.title(ticket), pull_text.body(ticket, settings, job.branch)))
+    shown = _redacted(ticket)
+    title, body = pull_text.title(shown), pull_text.body(shown, settings, job.branch)
     if number is None:
         number = forge.open_pull(ticket.branch, job.branch, title, body)
     else:
         is_retargeted = ticket.pull is None or ticket.pull.base != job.branch
         forge.update_pull(number, base=job.branch if is_retargeted else None, body=body)
     return Shipped("shipped", number, forge.read_pull(number).url)
+
+
+def _redacted(ticket: Ticket) -> Ticket:
+    """Before the text is made inert, which could split a secret and hide it from the scanner."""
+    title, body, summary = map(outgoing.redact, (ticket.title, ticket.body, ticket.summary))
+    return replace(ticket, title=title, body=body, summary=summary)
 
 
 def _may_replace(context: Context, ticket: Ticket, tip: str) -> bool:
@@ -106,5 +113,5 @@ def merge(context: Context, job: MergePull) -> MergeTried:
     if job.stop or is_lost or (job.parent and base.tip(repo, settings, fresh=True) != job.parent):
         return MergeTried(MergeAnswer("head_moved", "The base moved after the merged result was tested."))
     method = settings.merge.history
-    subject, _, body = outgoing.redact(pull_text.message(ticket, with_trailer=method == "squash")).partition("\n")
+    subject, _, body = pull_text.message(_redacted(ticket), with_trailer=method == "squash").partition("\n")
     return MergeTried(context.forge().merge(ticket.pull.number, job.head, method, subject, body.strip()))

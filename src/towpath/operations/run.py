@@ -6,10 +6,12 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from towpath.agents import catalog
 from towpath.engine import notifier, presence
 from towpath.engine.loop import Engine, Watcher
+from towpath.forges.forge import ForgeDown
 from towpath.git import base
 from towpath.model.event import Started, Steer
 from towpath.model.holding import Convergence
@@ -78,7 +80,8 @@ def _check_git(project: Project, settings: Settings) -> None:
     if settings.land == "pull-request" or settings.forge.label:
         from towpath.forges.connect import connect, git_environment
 
-        connect(project.repo, settings)  # raises now if there is no token
+        with suppress(ForgeDown):  # an outage is the engine's to wait out
+            connect(project.repo, settings)  # raises now if there is no token
         project.repo.git = project.repo.git.using(**git_environment(project.repo, settings))
     base.tip(project.repo, settings, fresh=project.repo.git.resolve(settings.base_ref) is None)
 
