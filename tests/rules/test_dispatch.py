@@ -1,7 +1,8 @@
+import pytest
 from support.simulation import Simulation
 
 from towpath.model.attempt import Report, Result
-from towpath.model.event import Steer
+from towpath.model.event import Signal, Steer
 
 
 def order_of(sim):
@@ -86,3 +87,21 @@ def test_pause_starts_no_agent_and_drain_finishes_only_the_started():
     sim.step(Steer("drain"))
     sim.advance()
     assert (sim.landed(), len(sim.attempts())) == (["a"], 2)
+
+
+@pytest.mark.parametrize(
+    ("settings", "started"),
+    [
+        ({}, ["a", "b"]),
+        ({"stages": ["claim", "build", "code-review", "merge"]}, ["a"]),
+        ({"budget": {"run_usd": 1}}, ["a"]),
+    ],
+)
+def test_a_slot_is_freed_during_the_commit_unless_its_result_could_matter(settings, started):
+    sim = Simulation(slots=1, **settings)
+    sim.add("a")
+    sim.add("b")
+    sim.start()
+    sim.advance(1)
+    sim.step(Signal(sim.attempts()[0].key, "agent_ended"))
+    assert order_of(sim) == started

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from towpath.git.runner import Git, decode
+from towpath.model.record import replace
 from towpath.model.ticket import Work
 from towpath.rules import globs
 from towpath.rules.diffs import Reading
@@ -45,10 +46,14 @@ def read(git: Git, old: str, new: str, append_only: tuple[str, ...]) -> tuple[li
 
 def measure(git: Git, base: str, head: str, append_only: tuple[str, ...]) -> tuple[Work, list[Change]]:
     base_tree, tree = git.out("rev-parse", f"{base}^{{tree}}", f"{head}^{{tree}}").split()
-    if base_tree == tree:
-        return Work(base, base_tree, head, tree), []
-    found, reading = read(git, base, head, append_only)
-    return Work(base, base_tree, head, tree, reading.identity, reading.comments_only), found
+    return described(git, Work(base, base_tree, head, tree), append_only)
+
+
+def described(git: Git, work: Work, append_only: tuple[str, ...]) -> tuple[Work, list[Change]]:
+    if work.base_tree == work.tree:
+        return work, []
+    found, reading = read(git, work.base, work.head, append_only)
+    return replace(work, patch=reading.identity, comments_only=reading.comments_only), found
 
 
 def for_reading(git: Git, base: str, head: str, most: int) -> str:

@@ -28,6 +28,11 @@ class Attempt(_Job, frozen=True, kw_only=True, tag="attempt"):
     check: str = ""  # the key under which a check's result is kept
     quick: bool = False
     allowance: Allowance = Allowance()
+    vacated_at: float | None = None  # its agent has ended, and only the commit is left to make
+
+    @property
+    def holds_slot(self) -> bool:
+        return bool(self.agent) and self.vacated_at is None
 
 
 class BuildCandidate(_Job, frozen=True, kw_only=True, tag="candidate"):

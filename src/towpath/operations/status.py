@@ -87,7 +87,7 @@ class Scene:
         run = world.shared.run
         jobs = [job for job in world.jobs.values() if _is_work(job) and (pid or is_live(job))]
         self.active = {name: job for job in jobs for name in (job.tickets if isinstance(job, Land) else (job.ticket,))}
-        self.slots = Slots(settings.slots, sum(isinstance(job, Attempt) and bool(job.agent) for job in jobs))
+        self.slots = Slots(settings.slots, sum(isinstance(job, Attempt) and job.holds_slot for job in jobs))
         self.engine = EngineState(pid is not None, pid, bool(pid and run.paused), bool(pid and run.stopping))
         self.alerts = list(filter(None, (run.alert, world.shared.pushes.error)))
 

@@ -27,7 +27,7 @@ from towpath.rules import (
     tracker,
     waits,
 )
-from towpath.rules.dispatch import Dispatch
+from towpath.rules.dispatch import Dispatch, vacate
 from towpath.rules.turn import LAST_PUSH, Turn
 
 _MOST_CLEAN_UPS = 2
@@ -90,7 +90,9 @@ def _signalled(turn: Turn, event: events.Signal) -> None:
     job = turn.jobs.get(event.key)
     if event.kind == "checkpoint":
         publishing.something_changed(turn)
-    elif job:
+    elif event.kind == "agent_ended" and isinstance(job, jobs.Attempt):
+        vacate(turn, job)
+    elif job and event.kind == "alert":
         turn.note("alert", event.text, turn.find(job.ticket), job=job.key)
 
 

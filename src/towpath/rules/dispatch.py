@@ -25,13 +25,23 @@ def in_turn(ticket: Ticket) -> tuple[bool, int, int]:
     return ticket.started_at is None, -ticket.priority, ticket.order
 
 
+def vacate(turn: Turn, job: Attempt) -> None:
+    """Free a writer's slot while its work is being committed, unless the result could bear on who gets it next."""
+    settings, budget = turn.settings, turn.settings.budget
+    later = settings.stages[settings.stages.index(job.stage) + 1 :] if job.stage in settings.stages else ()
+    is_checked_next = checks.command_for(settings, quick=True) is not None and job.stage == "build"
+    shares_budget = (budget.run_tokens, budget.run_usd, budget.day_tokens, budget.day_usd).count(None) < 4
+    if later and (is_checked_next or not settings.stage[later[0]].agent) and not shares_budget:
+        turn.jobs[job.key] = replace(job, vacated_at=turn.now)
+
+
 class Dispatch:
     def __init__(self, turn: Turn, check_slots: checks.Checks, *, explain: bool) -> None:
         self.turn = turn
         self.settings = turn.settings
         self.checks = check_slots
         self.explain = explain
-        self.busy = Counter(job.agent for job in turn.running(Attempt) if job.agent)
+        self.busy = Counter(job.agent for job in turn.running(Attempt) if job.holds_slot)
         self.probing = sum(job.role == "probe" for job in turn.running(Attempt))
         self.reserved: list[write_sets.Claim] = []
         self._held: list[write_sets.Claim] | None = None

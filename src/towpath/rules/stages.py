@@ -81,7 +81,8 @@ def _book(turn: Turn, ticket: Ticket, job: Attempt, result: Result) -> Ticket:
         job=job.key,
         agent=job.agent if result.began else "",
         model=(stage.model if stage and stage.agent == job.agent else "") or (agent.model if agent else ""),
-        seconds=result.seconds,
+        seconds=result.seconds if job.vacated_at is None else min(result.seconds, job.vacated_at - job.since),
+        at=job.vacated_at or turn.now,
         usage=result.usage if job.agent and result.began else None,
     )
     budgets.book(turn, result.usage)

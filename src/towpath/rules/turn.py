@@ -77,8 +77,8 @@ class Turn:
         return any(isinstance(job, kinds) for job in self.jobs.values())
 
     def note(self, kind: str, text: str, ticket: Ticket | None = None, **more: Any) -> None:
-        about = {"ticket": ticket.id, "stage": ticket.stage} if ticket else {}
-        self.notes.append(Note(self.now, kind, text, **{**about, **more}))
+        about: dict[str, Any] = {"ticket": ticket.id, "stage": ticket.stage} if ticket else {}
+        self.notes.append(Note(kind=kind, text=text, **{"at": self.now, **about, **more}))
 
     def wake(self, at: float, *, keep_running: bool = True) -> None:
         """Ask for a tick at `at`. Without `keep_running`, only if the engine is up anyway."""

@@ -11,9 +11,16 @@ import sys
 import traceback
 from pathlib import Path
 
+import msgspec
+
 from towpath.git.repo import Repo
+from towpath.model.attempt import Spec
+from towpath.model.settings import Settings
+from towpath.rules import globs
 from towpath.system import processes
 from towpath.workers import supervisor
+from towpath.workers.checkout import Notes
+from towpath.workers.folder import Progress
 from towpath.workers.local import KEY_WIDTH
 
 
@@ -21,7 +28,7 @@ def main(root: str, common_dir: str) -> None:
     repo = Repo(Path(root), Path(common_dir))
     line = socket.socket(fileno=os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    _ = repo.home, processes.adopt_orphans(False)  # loads what every supervisor will need
+    _warm_up(repo)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     gc.freeze()
     while True:
@@ -32,6 +39,15 @@ def main(root: str, common_dir: str) -> None:
             line.close()
             _become_supervisor(repo, message.decode().strip())
         os.close(descriptors[0])
+
+
+def _warm_up(repo: Repo) -> None:
+    """Do once what every supervisor would do first, since a slot stands idle meanwhile."""
+    _ = repo.home
+    processes.adopt_orphans(False)
+    globs.covers(Settings().merge.append_only, "")
+    for record in (Spec, Progress, Notes):
+        msgspec.json.Decoder(record)
 
 
 def _become_supervisor(repo: Repo, key: str) -> None:

@@ -139,8 +139,7 @@ class Supervisor:
         if spec.role == "update":
             return self._update(workspace)
         if spec.update_to and not (workspace.git_dir / "MERGE_HEAD").exists():
-            workspace.commit()
-            workspace.catch_up(workspace.measure()[0], spec.update_to, leave_conflicts=True)
+            workspace.catch_up(workspace.commit()[1], spec.update_to, leave_conflicts=True)
         try:
             self._prepare(workspace.checkout)
         except SetupFailed as failure:
@@ -153,6 +152,8 @@ class Supervisor:
             return replace(result, outcome="misconduct", detail=detail, trouble=None)
         if result.outcome != "finished":
             return result
+        if spec.agent:
+            signals.send(self.repo.state, Signal(spec.key, "agent_ended"))
         return self._finish_repair(workspace, spec.repair, result) if spec.repair else self._commit(workspace, result)
 
     def _finish_repair(self, workspace: Workspace, repair: Repair, result: Result) -> Result:
@@ -177,8 +178,7 @@ class Supervisor:
         return replace(result, outcome="conflict", onto=onto, conflicts=conflicts, rivals=rivals)
 
     def _commit(self, workspace: Workspace, result: Result) -> Result:
-        staged = workspace.commit(result.report.summary)
-        work, changed = workspace.measure()
+        staged, work, changed = workspace.commit(result.report.summary)
         if changed:
             workspace.checkpoint(work)
         return replace(result, work=work, changed=changed, too_large=storable(staged.why))

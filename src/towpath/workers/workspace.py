@@ -64,9 +64,9 @@ class Workspace:
         leave_out = self.checkout.leave_out(allow_large=self.spec.allow_large)
         return snapshots.take(self.git, checkpoint_ref(self.spec.ticket), self.base, leave_out)
 
-    def commit(self, body: str = "") -> Staged:
+    def commit(self, body: str = "") -> tuple[Staged, Work, tuple[str, ...]]:
         """Commit what is on disk to the ticket's branch, wherever the agent left HEAD. Nothing it committed is lost."""
-        git, git_dir = self.git, self.git_dir
+        git, git_dir, append_only = self.git, self.git_dir, self.spec.settings.merge.append_only
         if (git_dir / "index.lock").exists() and self.spec.role != "update":
             (git_dir / "index.lock").unlink()  # the attempt's whole process tree has ended, so its holder is dead
         for name, operation in _OPERATIONS.items():
@@ -75,14 +75,17 @@ class Workspace:
                 git.run(operation, "--quit", check=False)
         snapshots.reveal_hidden(git)
         staged = stage_all(git, self.base, self.checkout.leave_out(allow_large=self.spec.allow_large))
-        head = self._return_to_branch()
+        head, head_tree = self._return_to_branch()
         merging_in = (git_dir / "MERGE_HEAD").read_text().split() if (git_dir / "MERGE_HEAD").exists() else []
-        if merging_in or staged.tree != git.resolve(f"{head}^{{tree}}"):
+        if merging_in or staged.tree != head_tree:
             commit = commits.commit_tree(git, staged.tree, [head, *merging_in], commit_message(self.spec.subject, body))
             git.run("update-ref", "-m", "towpath: commit", self.branch, commit, head)
             for name in ("MERGE_HEAD", "MERGE_MSG", "MERGE_MODE"):
                 (git_dir / name).unlink(missing_ok=True)
-        return staged
+            if head == self.base and not merging_in:  # the usual case, in which there is nothing to ask git
+                work, changes = diffs.described(git, Work(head, head_tree, commit, staged.tree), append_only)
+                return staged, work, tuple(storable(change.path) for change in changes)
+        return staged, *self.measure()
 
     def has_committed_to_base(self) -> bool:
         """Git lets a worktree switch to the base branch while the person is on another."""
@@ -92,17 +95,18 @@ class Workspace:
         self._return_to_branch()
         return not last_move.startswith("checkout:")
 
-    def _return_to_branch(self) -> str:
+    def _return_to_branch(self) -> tuple[str, str]:
+        """The branch's commit and tree."""
         git = self.git
-        tip = git.resolve(self.branch)
+        tip, _, tree = git.out("for-each-ref", "--format=%(objectname) %(tree)", self.branch).partition(" ")
         if tip and (self.git_dir / "HEAD").read_text().strip() == f"ref: {self.branch}":
-            return tip
+            return tip, tree
         head = git.resolve("HEAD") or tip or self.spec.commit
         if tip and not git.is_ancestor(tip, head):
             commits.archive(git, self.spec.ticket, tip)
         git.run("update-ref", self.branch, head)
         git.run("symbolic-ref", "HEAD", self.branch)
-        return head
+        return head, git.out("rev-parse", f"{head}^{{tree}}")
 
     def measure(self) -> tuple[Work, tuple[str, ...]]:
         """The branch against the newest commit of the base that it holds, since an agent may have merged that."""
