@@ -47,7 +47,7 @@ def test_a_landed_ticket_is_done_once_the_base_is_pushed_and_while_it_stays_ther
     yard.sh(questions["pushed"]["remedy"])
     for subject in (["a"], []):
         questions = ask(yard, *subject, expect=0)
-        assert len(having(questions, "pass")) == 9 and "no forge" in questions["ci"]["evidence"]
+        assert len(having(questions, "pass")) == 9 and "no pull request" in questions["ci"]["evidence"]
 
     yard.sh("git switch -qc mine; git commit -q --allow-empty -m Mine; echo x >x; git add x; git commit -qm X")
     assert "a is done" in yard.cli("done", "a").stdout

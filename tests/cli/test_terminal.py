@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import click
+import pytest
 from support.yard import TOWPATH, WRITE_OWN_FILE, until
 
 from towpath.cli.main import SECTIONS, towpath
@@ -134,3 +135,13 @@ def test_the_command_reference_is_current():
     if os.environ.get("UPDATE_DOCS"):
         page.write_text(text)
     assert page.read_text() == text
+
+
+@pytest.mark.parametrize("command", ["run", pytest.param("demo", marks=pytest.mark.slow)])
+def test_open_shows_the_run_in_a_browser(yard, command):
+    visit = f"open({str(yard.out / 'page')!r}, 'wb').write(urllib.request.urlopen(sys.argv[1]).read())"
+    browser = yard.script("browser", f"#!{sys.executable}\nimport sys, urllib.request\n{visit}\n")
+    yard.configure(f'until [ -s "$OUT/page" ]; do sleep 0.05; done; {WRITE_OWN_FILE}')
+    yard.add("a")
+    assert "The Cockpit: http://127.0.0.1:" in yard.cli(command, "--open", env={"BROWSER": browser}).stderr
+    assert "<html" in yard.read("page")

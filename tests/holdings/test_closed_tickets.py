@@ -64,7 +64,8 @@ def test_only_what_setup_and_copy_made_themselves_is_deleted(yard):
     )
     yard.add("a")
     yard.run()
-    written = dict.fromkeys(("generated/mine", "generated/edited", "unignored/mine"), "mine\n")
+    written = dict.fromkeys(("generated/mine", "generated/edited"), "mine\n")
+    assert [path for path in yard.files() if "unignored" in path] == ["unignored/mine"]
     assert attic(yard) == {".env.local": "A=1\nB=2\n", **written}
     assert "made" in yard.read("torn-down") and worktrees(yard) == []
 
@@ -163,7 +164,7 @@ def test_the_job_finds_an_unrecorded_worktree_and_can_run_twice(inside):
     ticket, folder = project.ticket("a"), project.repo.ticket_worktree("a")
     yard.git("worktree", "add", "-q", "-b", "towpath/a", str(folder), ticket.work.head)
     assert ticket.worktree == ""
-    context = Context(project.repo, project.settings, project.world, None)
+    context = Context(project.repo, project.settings, project.world, None, None)
     for _ in range(2):
         assert clean_up.perform(context, CleanUp(ticket="a")).removed
         assert not folder.exists() and not yard.git("branch", "--list", "towpath/a")

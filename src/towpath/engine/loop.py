@@ -4,6 +4,7 @@ Every stored job has a thread that blocks until the job is over. After a crash t
 again: each can tell whether it has already happened.
 """
 
+import signal
 import threading
 import time
 from collections import deque
@@ -63,6 +64,7 @@ class Engine:
     def run(self, started: Started) -> World:
         with presence.sole_engine(self._repo, self._settings) as bell, kept_awake():
             self._bell = bell
+            signal.set_wakeup_fd(bell.writer, warn_on_full_buffer=False)  # Ctrl-C may be delivered to any thread
             self._inbox.appendleft(started)
             self._executor.warm_up()
             _ = self._repo.hooks_folder  # before any agent can change it
@@ -74,6 +76,7 @@ class Engine:
                 scratch.discard_idle(self._repo, self._settings)
                 return world
             finally:
+                signal.set_wakeup_fd(-1)
                 self._bell = None
                 self._executor.close()
 

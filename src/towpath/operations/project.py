@@ -92,6 +92,8 @@ class Project:
                 places.append(ancestor.environ().get("TOWPATH_CHECKOUT", ""))
             except psutil.Error:
                 continue
-        is_marked = "TOWPATH_TICKET" in os.environ and "TOWPATH_CHECKOUT" not in os.environ
+        is_marked = (
+            bool({"TOWPATH_TICKET", "TOWPATH_ATTEMPT"} & os.environ.keys()) and "TOWPATH_CHECKOUT" not in os.environ
+        )
         if is_marked or any(Path(place).parent.parent.name == self.repo.home.name for place in places if place):
             raise Problem(f"Only a person can {verb}, and this is running inside one of Towpath's attempts.")

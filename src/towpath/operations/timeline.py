@@ -45,7 +45,7 @@ def timeline(project: Project, limit: int) -> Timeline:
         if note.kind == "ended" and note.job and note.at <= end and rules.role_of(note.job) != "probe"
     ]
     work += [
-        stretch(key, job, job.since, end, running)
+        stretch(key, job, job.since, job.vacated_at or end, running and not job.vacated_at)
         for key, job in world.jobs.items()
         if isinstance(job, Attempt) and job.role != "probe"
     ]

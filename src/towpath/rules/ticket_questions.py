@@ -76,7 +76,7 @@ def tested(ticket: Ticket, facts: Facts, settings: Settings) -> Answer:
     answer = _by_receipts(ticket, facts, ["check"])
     landing = ticket.receipts.get("merge")
     was_full = full == checks.command_for(settings, quick=True) or (receipt and landing and receipt.at == landing.at)
-    if answer.status == "pass" and not was_full:
+    if answer.status == "pass" and not (was_full or (receipt and receipt.commit in ticket.offered)):
         return Answer("fail", "Only `check_quick` has passed; `check` runs just before landing.", _way_on(ticket))
     return answer
 
