@@ -6,9 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from towpath.agents.adapter import Account, Adapter, Call
-from towpath.agents.claude import Claude
-from towpath.agents.codex import Codex
-from towpath.agents.command import RESULT_FILE, CommandAgent
+from towpath.agents.adapters import adapter_for
+from towpath.agents.command import RESULT_FILE
 from towpath.git import worktrees
 from towpath.model.attempt import PLAN_FOLDER, Outcome, Result, Spec
 from towpath.model.duration import spoken
@@ -27,7 +26,6 @@ from towpath.workers.folder import AttemptFolder, Progress
 from towpath.workers.log import Log
 from towpath.workers.process_tree import Ending, ProcessTree, Terms
 
-_ADAPTERS: dict[str | None, Callable[[Call], Adapter]] = {"claude": Claude, "codex": Codex, "command": CommandAgent}
 _MOST_RESUMES = 2
 
 
@@ -132,7 +130,7 @@ class Execution:
             commands,
             None if spec.allowance.usd is None else spec.allowance.usd - (self._spent.cost_usd or 0),
         )
-        adapter = self._adapter = _ADAPTERS[spec.agent.kind](call)
+        adapter = self._adapter = adapter_for(call)
         argv, added = adapter.launch()
         env = {**self._env, **added, **spec.agent.env}
         git_dir = worktrees.git_dir_of(checkout.path) or checkout.path
