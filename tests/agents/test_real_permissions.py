@@ -160,3 +160,20 @@ def test_codex_knows_every_key_that_it_is_given(real):
 
     assert real.landed() == ["a"]
     assert [line for line in real.log().splitlines() if line.startswith("! ")] == []
+
+
+@pytest.mark.parametrize("own_sandbox", [True, False])
+@pytest.mark.parametrize("kind", KINDS)
+def test_inside_towpaths_sandbox_it_works_resumes_and_cannot_read_the_state(real, kind, own_sandbox):
+    real.employ(
+        kind,
+        {"sandbox": own_sandbox, **({"allow": ["Bash"]} if kind == "claude" else {})},
+        sandbox=True,
+        check="grep -q 2 a.txt || test ! -e a.txt",
+    )
+    prying = f"echo 1 >a.txt; head -c6 {real.repo}/.git/towpath/state.db; touch {real.out}/outside"
+    talk = real.at("build", shell(prying), say("Done."), shell("echo 2 >>a.txt"), say("Mended."))
+    real.run()
+    assert real.on_main("a.txt") == "1\n2"
+    assert "No such file" in talk.answers[0] and "SQLite" not in talk.answers[0]
+    assert not (real.out / "outside").exists()

@@ -223,7 +223,7 @@ def test_an_agent_that_commits_to_the_base_itself_is_reported(yard):
     yard.configure(f"git switch -q main; {WRITE_OWN_FILE}; git add .; git commit -qm sneaked", base="main")
     yard.add("a")
     yard.run(expect=1)
-    assert "committed there, untested" in yard.ticket("a")["reason"]
+    assert "moved main from" in yard.ticket("a")["reason"]
 
 
 def test_a_repository_inside_the_work_does_not_land_as_an_empty_link(yard):

@@ -1,10 +1,11 @@
-"""A yard with the real Claude Code and Codex, whose only model is the scripted one.
+"""A yard with the real Claude Code, Codex and Gemini CLI, whose only model is the scripted one.
 
 Import the `real` fixture into a conftest.py, and mark the tests `real_agents`.
 """
 
 import ctypes
 import fcntl
+import json
 import os
 import shutil
 import socket
@@ -83,6 +84,20 @@ class RealYard(Yard):
         }
         (self.home / ".codex").mkdir()
         (self.home / ".codex/config.toml").write_text(tomlkit.dumps(config))
+
+    def install_gemini(self):
+        require((PROGRAMS / "gemini").exists(), "Gemini CLI is not installed. Run `make .tools/installed`.")
+        (self.folder / "bin/gemini").symlink_to(PROGRAMS / "gemini")
+        self.env |= {"GEMINI_API_KEY": "dummy-key", "GOOGLE_GEMINI_BASE_URL": self.model.url}
+        config = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "privacy": {"usageStatisticsEnabled": False},
+            "telemetry": {"enabled": False},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+            "model": {"name": "gemini-2.5-pro"},  # or a routing model is asked first
+        }
+        (self.home / ".gemini").mkdir()
+        (self.home / ".gemini/settings.json").write_text(json.dumps(config))
 
     def use_subscription(self):
         """Claude Code says when a limit ends only to a subscriber."""

@@ -1,4 +1,4 @@
-"""A stand-in for a model on loopback, which speaks Anthropic's Messages API and OpenAI's Responses API.
+"""A stand-in for a model on loopback, which speaks the APIs of Anthropic, OpenAI and Google.
 
     talk = model.script("Implement this ticket", write("a.txt", "a"), shell("cat a.txt"), say("Done."))
     ...
@@ -31,8 +31,12 @@ class Request:
         return self.path.startswith("/v1/messages")
 
     @property
+    def is_google(self):
+        return self.path.startswith("/v1beta/")
+
+    @property
     def items(self):
-        return self.body["messages" if self.is_anthropic else "input"]
+        return self.body["messages" if self.is_anthropic else "contents" if self.is_google else "input"]
 
     @property
     def text(self):
@@ -48,6 +52,9 @@ class Request:
     @property
     def answers(self):
         """What the program answered to each tool call so far."""
+        if self.is_google:
+            answers = (part.get("functionResponse") for item in self.items for part in item["parts"])
+            return ["\n".join(_strings(answer["response"])) for answer in answers if answer]
         if not self.is_anthropic:
             return [_text(item["output"]) for item in self.items if item.get("type", "").endswith("call_output")]
         blocks = [block for item in self.items if isinstance(item["content"], list) for block in item["content"]]
@@ -76,6 +83,8 @@ def say(text):
     """Ends the turn."""
 
     def step(request):
+        if request.is_google:
+            return _candidate({"text": text})
         if request.is_anthropic:
             return _message({"type": "text", "text": ""}, {"type": "text_delta", "text": text}, "end_turn")
         return _response({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]})
@@ -87,6 +96,8 @@ def call(tool, arguments):
     """Any tool, an MCP server's too, by the name that the program gives it."""
 
     def step(request):
+        if request.is_google:
+            return _candidate({"functionCall": {"name": tool, "args": arguments}})
         if request.is_anthropic:
             block = {"type": "tool_use", "id": _new_id("toolu"), "name": tool, "input": {}}
             return _message(block, {"type": "input_json_delta", "partial_json": json.dumps(arguments)}, "tool_use")
@@ -101,13 +112,18 @@ def call(tool, arguments):
 
 
 def shell(command, **options):
-    return _either(call("Bash", {"command": command, **options}), call("exec_command", {"cmd": command, **options}))
+    return _either(
+        call("Bash", {"command": command, **options}),
+        call("exec_command", {"cmd": command, **options}),
+        call("run_shell_command", {"command": command}),
+    )
 
 
 def write(path, line):
     """Makes a file of one line, with the program's own editing tool."""
     patch = f"*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch"
-    return _either(call("Write", {"file_path": str(path), "content": f"{line}\n"}), call("apply_patch", patch))
+    whole = {"file_path": str(path), "content": f"{line}\n"}
+    return _either(call("Write", whole), call("apply_patch", patch), call("write_file", whole))
 
 
 def report(**fields):
@@ -194,6 +210,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         session = self.headers["x-claude-code-session-id"] or self.headers["thread-id"]
+        if "contents" in body:  # Gemini CLI sends no id, but each session opens with its own checkout and prompt
+            session = json.dumps(body["contents"][0])
         self._send(self.server.model.reply_to(Request(self.path, session, body)))
 
     def _send(self, reply):
@@ -208,8 +226,19 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-def _either(anthropic, openai):
-    return lambda request: (anthropic if request.is_anthropic else openai)(request)
+def _either(anthropic, openai, google=None):
+    return lambda request: (anthropic if request.is_anthropic else (request.is_google and google) or openai)(request)
+
+
+def _candidate(part):
+    usage = {
+        "promptTokenCount": INPUT + CACHE_READ,
+        "cachedContentTokenCount": CACHE_READ,
+        "candidatesTokenCount": OUTPUT,
+        "totalTokenCount": INPUT + CACHE_READ + OUTPUT,
+    }
+    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+    return Reply(f"data: {json.dumps({'candidates': [candidate], 'usageMetadata': usage})}\n\n")
 
 
 def _message(block, delta, stop_reason):

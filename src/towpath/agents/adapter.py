@@ -24,6 +24,7 @@ class Call:
     session: Session | None = None
     project_commands: tuple[Command, ...] = ()
     most_usd: float | None = None
+    is_confined: bool = False  # by Towpath's sandbox
 
     @property
     def writes(self) -> bool:
@@ -76,6 +77,13 @@ def program(agent: Agent, default: str) -> list[str]:
     if isinstance(agent.command, str) and not Path(agent.command).is_file():
         return ["/bin/sh", "-c", f'{agent.command} "$@"', default]
     return [agent.command] if isinstance(agent.command, str) else list(agent.command or [default])
+
+
+def program_name(agent: Agent) -> str:
+    if isinstance(agent.command, str) and os.path.isfile(agent.command):
+        return agent.command
+    words = agent.command.split() if isinstance(agent.command, str) else agent.command
+    return words[0] if words else str(agent.kind)
 
 
 def json_object(line: str) -> dict[str, Any] | None:

@@ -1,51 +1,99 @@
 """The kinds of agent, and what is known of each without starting it."""
 
 import os
+from collections.abc import Mapping
+from pathlib import Path
 
+from towpath.agents import acp_presets
+from towpath.agents.adapter import program_name
 from towpath.model.problem import Problem
 from towpath.model.record import replace
 from towpath.model.settings import Agent
 
 VENDORS = {"claude": "anthropic", "codex": "openai"}
 CHEAP_MODELS = {"claude": "haiku"}
+PACKAGES = {
+    "claude": "@anthropic-ai/claude-code",
+    "codex": "@openai/codex",
+    "gemini": "@google/gemini-cli",
+    "opencode": "opencode-ai",
+}
+
+# For each program: the variable that moves its folder, what it writes, and what in there could start commands.
+_OWN_FILES = {
+    "claude": (
+        "CLAUDE_CONFIG_DIR",
+        (".claude", ".claude.json"),
+        ("settings.json", "CLAUDE.md", "hooks", "plugins", "commands", "agents", "skills"),
+    ),
+    "codex": ("CODEX_HOME", (".codex",), ("config.toml", "AGENTS.md", "hooks.json", "rules")),
+    "gemini": ("", (".gemini",), ("settings.json", "GEMINI.md", "extensions", "policies", "commands")),
+    "opencode": ("", (".local/share/opencode", ".local/state/opencode", ".cache/opencode", ".config/opencode"), ()),
+}
 
 
 def complete(name: str, agent: Agent) -> Agent:
-    """A command agent that names no vendor counts as its program's, if we know that, else as one of its own."""
+    """An agent that names no vendor counts as its program's, if we know that, else as one of its own."""
+    if name in acp_presets.PRESETS and agent.kind in (None, "acp") and not agent.command:
+        agent = replace(agent, kind="acp", command=(name,))
     kind = agent.kind or ("claude" if name == "claude" else "codex" if name == "codex" else "command")
-    if kind == "command" and not agent.command:
+    agent = replace(agent, kind=kind)
+    if kind in ("command", "acp") and not agent.command:
+        known = "call the agent gemini or opencode" if kind == "acp" else 'set kind = "claude" or "codex"'
+        raise Problem(f"agents.{name}.command is not set.", f"Name the program to run, or {known}.")
+    _check_rules(name, agent)
+    vendor = VENDORS.get(kind) or VENDORS.get(os.path.basename(program_name(agent))) or acp_presets.vendor_of(agent)
+    return replace(agent, vendor=agent.vendor or vendor or name)
+
+
+def _check_rules(name: str, agent: Agent) -> None:
+    if agent.kind == "claude" or not (agent.allow or agent.deny):
+        return
+    if agent.kind != "acp":
         raise Problem(
-            f"agents.{name}.command is not set.", 'Name the program to run, or set kind = "claude" or "codex".'
+            f"agents.{name}.{'allow' if agent.allow else 'deny'} is for Claude Code and ACP agents; "
+            f"a {agent.kind} agent would ignore it.",
+            "For Codex use `network`, `sandbox` and its own ~/.codex/rules." if agent.kind == "codex" else "Remove it.",
         )
-    if kind != "claude" and (agent.allow or agent.deny):
-        raise Problem(
-            f"agents.{name}.{'allow' if agent.allow else 'deny'} is for Claude Code; a {kind} agent would ignore it.",
-            "For Codex use `network`, `sandbox` and its own ~/.codex/rules." if kind == "codex" else "Remove it.",
-        )
-    known = VENDORS.get(kind) or VENDORS.get(os.path.basename(program_name(replace(agent, kind=kind))))
-    return replace(agent, kind=kind, vendor=agent.vendor or known or name)
+    from towpath.rules import permissions
+
+    for rule in (*agent.allow, *agent.deny):
+        if not permissions.is_rule(rule):
+            raise Problem(
+                f"agents.{name} has the rule {rule!r}, which would match nothing.",
+                f'Write it like "Bash(npm *)". The tools are {", ".join(permissions.TOOLS)}.',
+            )
 
 
-def program_name(agent: Agent) -> str:
-    if isinstance(agent.command, str) and os.path.isfile(agent.command):
-        return agent.command
-    words = agent.command.split() if isinstance(agent.command, str) else agent.command
-    return words[0] if words else str(agent.kind)
+def own_files(agent: Agent, env: Mapping[str, str]) -> tuple[list[Path], list[Path]]:
+    """In the sandbox: where the program keeps its state, made if it is missing, and its settings, which stay as set."""
+    program = agent.kind if agent.kind in VENDORS else os.path.basename(program_name(agent))
+    if program not in _OWN_FILES:
+        return [], []
+    variable, names, settings = _OWN_FILES[program]
+    home = Path(env.get("HOME") or Path.home())
+    state = [Path(env[variable])] if env.get(variable) else [home / name for name in names]
+    for path in state:
+        if not path.suffix:
+            path.mkdir(parents=True, exist_ok=True)
+    return state, [state[0] / name for name in settings]
 
 
-def describe(agent: Agent) -> str:
+def describe(agent: Agent, *, is_confined: bool = False) -> str:
     """What the agent may do, to follow its name in a sentence."""
-    from towpath.agents import claude_permissions, codex_permissions
+    from towpath.agents import acp, claude_permissions, codex_permissions
 
     if agent.kind == "command":
-        return "runs with your own rights. `git push` from its checkout is blocked."
+        rights = "in the sandbox" if is_confined else "with your own rights"
+        return f"runs {rights}. `git push` from its checkout is blocked."
+    if agent.kind == "acp":
+        return acp.describe(agent, is_confined=is_confined)
     return (claude_permissions.describe if agent.kind == "claude" else codex_permissions.describe)(agent)
 
 
 def interactive(agent: Agent, session_id: str | None) -> list[str] | None:
-    """The arguments that open the session, or a new one, for a person in the checkout. A command agent has none."""
-    from towpath.agents import claude, codex
+    """The arguments that open the session, or a new one, for a person in the checkout. Not every program has any."""
+    from towpath.agents import acp, claude, codex
 
-    if agent.kind == "command":
-        return None
-    return (claude.interactive if agent.kind == "claude" else codex.interactive)(agent, session_id)
+    opener = {"claude": claude.interactive, "codex": codex.interactive, "acp": acp.interactive}.get(str(agent.kind))
+    return opener(agent, session_id) if opener else None

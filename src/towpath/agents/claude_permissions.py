@@ -1,6 +1,7 @@
 """What Claude Code may do. Nothing prompts: a call that no rule allows is refused."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -15,12 +16,7 @@ from towpath.model.settings import Agent
 _READ_TOOLS = ("Read", "Grep", "Glob", "Bash")
 _WRITE_TOOLS = ("Edit", "Write", "NotebookEdit")
 _NEVER_TOOLS = ("Task", "Agent")
-_DENIED = ("git push", "git stash", "git worktree", "git update-ref", "towpath", *guards.FORGE_PROGRAMS)
-_READING = ("git status", "git diff", "git log", "git show", "git blame", "git grep", "git ls-files")
-# Claude Code itself holds the file commands among these to the checkout.
-_WRITING = ("git add", "git commit", "git mv", "git rm", "git restore", "mkdir", "touch", "rm", "mv", "cp")
 _LOGINS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "CODEX_API_KEY", "OPENAI_API_KEY")
-_RAILS = {"push": "git push", **{name: name for name in guards.FORGE_PROGRAMS}}
 _SANDBOX_NOTE = (
     "Git's own folder is read-only to your commands, and your work is committed for you. Use mv, rm and "
     "`git show HEAD:PATH` in place of git's commands that write. Ignore the empty dot-files that `git status` lists."
@@ -51,19 +47,17 @@ def allowed(call: Call) -> list[str]:
         # Left to itself, it refuses a loop or a here-document even though the sandbox would contain it.
         return ["Bash", "Read", *editing, *call.agent.allow]
     project = [start for command in call.project_commands for start in shell.starts_of(command)]
-    starts = (*_READING, *_WRITING, *project) if call.writes else _READING
+    starts = (*guards.READING, *guards.WRITING, *project) if call.writes else guards.READING
     return [*editing, *map(_rule, starts), *call.agent.allow]
 
 
 def denied(agent: Agent) -> list[str]:
     """Naming a default rule in `allow`, word for word, lifts it."""
-    return [*(rule for rule in map(_rule, _DENIED) if rule not in agent.allow), *agent.deny]
+    return [*(rule for rule in map(_rule, guards.DENIED) if rule not in agent.allow), *agent.deny]
 
 
 def variables(call: Call) -> dict[str, str]:
-    """A lifted rule takes its guard rail with it."""
-    lifted = [rail for rail, start in _RAILS.items() if _rule(start) in call.agent.allow]
-    return {guards.NUMBERED_GIT_CONFIG: "1", **({guards.UNGUARDED: " ".join(lifted)} if lifted else {})}
+    return {guards.NUMBERED_GIT_CONFIG: "1", **guards.lifted_by(call.agent.allow)}
 
 
 def flags(call: Call) -> list[str]:
@@ -86,6 +80,8 @@ def _sandbox(call: Call) -> dict[str, object]:
         "enabled": True,
         "allowUnsandboxedCommands": False,
         "failIfUnavailable": True,
+        # For root, bubblewrap covers parts of /proc, and then the kernel allows no second /proc inside it.
+        **({"enableWeakerNestedSandbox": True} if call.is_confined and os.getuid() == 0 else {}),
         "network": {"allowLocalBinding": True, **({"allowedDomains": ["*"]} if call.agent.network else {})},
         # It would leave every branch and Towpath's state writable, and hold the repository's config.lock.
         "filesystem": {"denyWrite": [str(call.git_dir)] if call.git_dir else []},
@@ -114,7 +110,7 @@ def way_to_allow(call: Call, tool: str, subject: str) -> str:
 def way_past(call: Call, output: str) -> str:
     """For a command that failed: the setting that would let it through, if a guard rail or the sandbox stopped it."""
     if rail := guards.met_in(output):
-        return f'add "{_rule(_RAILS[rail])}" to {call.table}.allow'
+        return guards.rule_past(call, rail)
     if not is_sandboxed(call.agent):
         return ""
     if "deny network-outbound" in output:

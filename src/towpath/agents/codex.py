@@ -15,6 +15,7 @@ from towpath.model.record import replace
 from towpath.model.settings import Agent
 from towpath.model.text import one_line
 from towpath.model.ticket import Session
+from towpath.system.files import write_atomically
 
 _USAGE = ("input_tokens", "output_tokens", "cached_input_tokens", "cache_write_input_tokens")
 _MOST_NETWORK_WAITS = 4
@@ -36,7 +37,7 @@ class Codex:
         argv = [*program(agent, "codex"), "exec", "--json", *codex_permissions.flags(call)]
         argv += ["-m", agent.model] if agent.model else []
         if schema := reports.schema(call.role, strict=True):
-            (call.folder / "schema.json").write_text(json.dumps(schema))
+            write_atomically(call.folder / "schema.json", json.dumps(schema).encode())
             argv += ["--output-schema", str(call.folder / "schema.json")]
         env = {"RUST_LOG": f"{call.variables.get('RUST_LOG') or 'error'},{codex_permissions.LOG_FILTER}"}
         return [*argv, *agent.args, *(["resume", call.session.id] if call.session else []), "-"], env

@@ -42,8 +42,9 @@ def from_object(data: dict[str, Any]) -> Report:
 
 
 def from_message(text: str, role: Role) -> Report:
-    """A last message: the summary of a writer's work, or a judge's JSON, perhaps in a code fence."""
-    data = None if role == "write" else json_object(re.sub(r"\A\s*```\w*|```\s*\Z", "", text))
+    """A last message: the summary of a writer's work, or a judge's JSON, perhaps in a code fence at its end."""
+    fenced = text.split("```")[-2].removeprefix("json") if text.rstrip().endswith("```") else ""
+    data = None if role == "write" else json_object(text) or json_object(fenced)
     return Report(summary=_text(text)) if data is None else from_object(data)
 
 

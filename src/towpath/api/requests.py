@@ -4,8 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from towpath.model.limits import MOST_BODY, MOST_ID, MOST_PATTERNS, MOST_TITLE
 from towpath.model.ticket import Request
-from towpath.rules.tickets import MOST_BODY, MOST_ID, MOST_PATTERNS, MOST_TITLE
 
 Offset = Annotated[int, Meta(ge=0, le=2**53)]
 Limit = Annotated[int, Meta(ge=1, le=1000)]

@@ -8,10 +8,11 @@ import click
 from towpath.cli.arguments import TEXT, TICKET, ticket_argument
 from towpath.cli.output import json_option, print_json, remark, say
 from towpath.model.event import Edit
+from towpath.model.limits import MOST_BODY
 from towpath.model.ticket import Request
 from towpath.operations import tickets
 from towpath.operations.project import Project
-from towpath.rules.tickets import MOST_BODY, priority_of
+from towpath.rules.tickets import priority_of
 
 _body = click.option("--body", type=TEXT, help="What to do and how to tell that it is done; - reads standard input.")
 _writes = click.option(

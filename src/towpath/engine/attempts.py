@@ -70,6 +70,8 @@ def _with_agent(context: Context, job: Attempt, ticket: Ticket, spec: Spec) -> S
         prompt=prompt.first(lambda: diffs.for_reading(repo.git, spec.base, spec.commit, _MOST_DIFF)),
         background_prompt=template(repo.root, "background"),
     )
+    if settings.sandbox:
+        spec = replace(spec, prompt=f"{spec.prompt.rstrip()}\n\n{template(repo.root, 'sandbox')}")
     if job.role != "write":
         return replace(spec, judges=judges.INSTRUCTIONS)
     if ticket.repair:

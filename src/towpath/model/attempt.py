@@ -107,6 +107,7 @@ class Result(Record, frozen=True, tag="attempt"):
     conflicts: tuple[str, ...] = ()
     faults: tuple[str, ...] = ()  # in the resolution of a conflict
     rivals: tuple[str, ...] = ()
+    trespasses: tuple[str, ...] = ()  # what it did to branches that are not its own
     too_large: str = ""
     files: dict[str, str] = {}  # what a planner wrote
     worktree: str = ""

@@ -38,7 +38,7 @@ DEFAULT_APPEND_ONLY = (
 
 
 class Agent(Record, frozen=True):
-    kind: Literal["claude", "codex", "command"] | None = None
+    kind: Literal["claude", "codex", "acp", "command"] | None = None
     command: Command | None = None
     args: tuple[str, ...] = ()
     model: str = ""
@@ -120,6 +120,22 @@ class Forge(Record, frozen=True):
     label: str = ""
 
 
+class Temporal(Record, frozen=True):
+    """The API key is not here, but in TEMPORAL_API_KEY."""
+
+    address: str = "localhost:7233"
+    namespace: str = "default"
+    queue: str = "towpath"
+    heartbeat_timeout: Duration = 30.0
+    affinity_timeout: Duration = 120.0
+    queue_timeout: Duration = 3600.0
+    tls: bool | None = None
+    tls_ca: str = ""
+    tls_cert: str = ""
+    tls_key: str = ""
+    tls_server_name: str = ""
+
+
 class Settings(Record, frozen=True):
     base: str = ""
     remote: str = ""
@@ -135,6 +151,8 @@ class Settings(Record, frozen=True):
     setup_timeout: Duration = 1800.0
     teardown: Command | None = None
     copy: tuple[str, ...] = ()
+    sandbox: bool = False
+    caches: tuple[str, ...] = ()
     land: Literal["local", "push", "pull-request"] = "local"
     attempts: Count = 3
     linger: Duration = 30.0
@@ -147,6 +165,7 @@ class Settings(Record, frozen=True):
     limits: Limits = Limits()
     budget: Budget = Budget()
     notify: Notifications = Notifications()
+    temporal: Temporal | None = None
 
     @property
     def base_ref(self) -> str:

@@ -26,6 +26,7 @@ AskKind = Literal[
     "taken",
     "merge",
     "resolution",
+    "trespass",
 ]
 
 

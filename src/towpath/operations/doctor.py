@@ -18,6 +18,7 @@ EXAMINATIONS: dict[str, Callable[[Patient], Iterator[Note]]] = {
     "settings": doctor_setup.settings,
     "tickets": doctor_setup.tickets,
     "scanner": doctor_setup.scanner,
+    "sandbox": doctor_setup.confinement,
     "agents": doctor_agents.installed,
     "check": doctor_agents.check,
     "base": doctor_work.base,

@@ -5,15 +5,15 @@ import re
 import shlex
 import shutil
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 
-from towpath.agents import claude_permissions
+from towpath.agents import acp, catalog, claude_permissions, shell
 from towpath.agents.adapter import Call
 from towpath.model.settings import Command
 from towpath.operations.doctor_patient import Note, Patient
+from towpath.rules import permissions
 from towpath.rules.convergence import shown
 
-_INSTALL = {"claude": "npm install -g @anthropic-ai/claude-code", "codex": "npm install -g @openai/codex"}
+_INSTALL = {program: f"npm install -g {package}" for program, package in catalog.PACKAGES.items()}
 _SHELL_WORDS = ("cd", ".", "source", "export", "set", "if", "for", "while", "case", "eval", "exit", "!", "{", ":")
 
 
@@ -40,7 +40,7 @@ def _where(patient: Patient, program: str, path: str | None = None) -> str | Non
 def installed(patient: Patient) -> Iterator[Note]:
     if patient.bad_settings:
         yield Note("unknown", "They are not known while the settings are broken.", patient.edit_settings)
-    used = {stage.agent for stage in patient.settings.stage.values()}
+    used = set() if patient.settings.temporal else {stage.agent for stage in patient.settings.stage.values()}
     for name, agent in patient.settings.agents.items():
         program = _program(agent.command or str(agent.kind))
         if program is None:
@@ -52,22 +52,19 @@ def installed(patient: Patient) -> Iterator[Note]:
             yield Note("problem" if name in used else "warning", evidence, _INSTALL.get(program, patient.edit_settings))
 
 
-def _matches(rule: str, command: str) -> bool:
-    """Claude Code's reading of a rule: `*` stands for anything, and a final ` *` or `:*` also for nothing."""
-    if not (match := re.fullmatch(r"Bash(?:\((.*)\))?", rule, re.DOTALL)):
-        return False
-    pattern = re.sub(r"[\[?]", r"[\g<0>]", re.sub(r":\*$", " *", match[1] or "*"))
-    return fnmatchcase(command, pattern) or fnmatchcase(command, pattern.removesuffix(" *"))
-
-
 def _refused_part(call: Call, command: Command) -> tuple[str, str] | None:
-    """The part of the command that Claude Code would refuse, and the change of settings that would allow it."""
+    """The part of the command that would be refused, and the change of settings that would allow it."""
+    if call.agent.kind == "acp":
+        refusal = permissions.refusal(permissions.Request("Bash", (shell.text_of(command),)), acp.terms_of(call))
+        return (shell.text_of(command), refusal.way(call.table)) if refusal else None
     pieces = re.split(r"&&|\|\||[;|\n]", command) if isinstance(command, str) else [" ".join(command)]
     for piece in filter(None, (" ".join(piece.split()) for piece in pieces)):
-        if rule := next((rule for rule in claude_permissions.denied(call.agent) if _matches(rule, piece)), None):
+        if rule := next(
+            (rule for rule in claude_permissions.denied(call.agent) if permissions.matches(rule, "Bash", piece)), None
+        ):
             change = f'remove "{rule}" from' if rule in call.agent.deny else f'add "{rule}" to'
             return piece, f"{change} agents.{call.name}.{'deny' if rule in call.agent.deny else 'allow'}"
-        is_allowed = any(_matches(rule, piece) for rule in claude_permissions.allowed(call))
+        is_allowed = any(permissions.matches(rule, "Bash", piece) for rule in claude_permissions.allowed(call))
         if not is_allowed and not claude_permissions.is_sandboxed(call.agent):
             return piece, claude_permissions.way_to_allow(call, "Bash", piece)
     return None
@@ -82,13 +79,15 @@ def check(patient: Patient) -> Iterator[Note]:
         yield Note("warning", "No check is set, so work lands untested.", patient.edit_settings)
         return
     for program in dict.fromkeys(map(_program, commands)):
-        if program and not settings.setup and not _where(patient, program):  # `setup` may be what installs it
+        if (
+            program and not (settings.setup or settings.temporal) and not _where(patient, program)
+        ):  # `setup` may be what installs it
             evidence = shown(f"The check needs `{program}`, which is not installed or cannot be run.")
             yield Note("problem", evidence, patient.edit_settings)
     for name in dict.fromkeys(stage.agent for stage in settings.stage.values() if stage.kind == "agent"):
         agent = settings.agents[name]
-        call = Call(name, agent, "write", patient.repo.root, None, commands)
-        refusals = [_refused_part(call, command) for command in commands] if agent.kind == "claude" else []
+        call = Call(name, agent, "write", patient.repo.root, None, commands, is_confined=settings.sandbox)
+        refusals = [_refused_part(call, command) for command in commands] if agent.kind in ("claude", "acp") else []
         if refusal := next(filter(None, refusals), None):
             evidence = shown(f"{name} may not run `{refusal[0]}`, a part of the check: {refusal[1]}.")
             yield Note("problem", evidence, patient.edit_settings)

@@ -10,6 +10,7 @@ from towpath.model.text import count, listed
 from towpath.operations.doctor_patient import Note, Patient
 from towpath.prompts import compose
 from towpath.rules import health, remedies
+from towpath.workers import sandbox
 
 
 def git_version(patient: Patient) -> Iterator[Note]:
@@ -50,6 +51,17 @@ def tickets(patient: Patient) -> Iterator[Note]:
         yield Note("warning", f"Waiting for a person: {listed(waiting)}.", "towpath status")
     elif world.tickets or world.closed:
         yield Note("ok", f"{count(len(world.tickets), 'ticket')} open, {len(world.closed):,} closed.")
+
+
+def confinement(patient: Patient) -> Iterator[Note]:
+    why, is_asked = sandbox.obstacle(), patient.settings.sandbox
+    if why and is_asked:
+        status: health.Status = "warning" if patient.settings.temporal else "problem"
+        yield Note(status, f"sandbox = true cannot be met here: {why}.", "sudo apt-get install bubblewrap")
+    elif is_asked:
+        yield Note("ok", "bubblewrap works, and confines agents, checks and `setup`.")
+    else:
+        yield Note("ok", f"It is off, and {why}." if why else "It is off. bubblewrap works, so `sandbox = true` would.")
 
 
 def scanner(_: Patient) -> Iterator[Note]:

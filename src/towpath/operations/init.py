@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import tomlkit
 
-from towpath.agents.catalog import CHEAP_MODELS, VENDORS
+from towpath.agents.catalog import CHEAP_MODELS, PACKAGES, VENDORS
 from towpath.forges import address, connect
 from towpath.git.repo import Repo
 from towpath.model.problem import Problem
@@ -48,13 +48,17 @@ def init(project: Project, *, force: bool = False) -> Initialised:
     warnings = []
     if not settings.agents:
         warnings.append(
-            "Neither claude nor codex is on PATH. Install one and run `towpath init --force`, "
+            f"None of {', '.join(PACKAGES)} is on PATH. Install one and run `towpath init --force`, "
             "or describe your own agent in the file."
         )
     elif "arm" not in settings.stages:
         warnings.append(
             "The arm stage is left out, since it needs an agent of a second vendor. Without it, only models of the "
             "builder's own vendor review the work, and they tend to miss the same secrets and faults that it does."
+        )
+    if "arm" in settings.stages and any(agent.vendor == "opencode" for agent in settings.agents.values()):
+        warnings.append(
+            "opencode runs any vendor's model. Set agents.opencode.model, so that arm can tell whose it is."
         )
     if repo.git.resolve(settings.base_ref) is None and settings.land == "local":
         warnings.append(f"The branch {settings.base} has no commit yet. Commit something before the first run.")
@@ -78,7 +82,7 @@ def _document(project: Project) -> str:
         raise Problem(
             "HEAD is detached, so the base branch is not known.", "Switch to the branch that tickets should land on."
         )
-    installed = [kind for kind in VENDORS if shutil.which(kind)]
+    installed = [name for name in PACKAGES if shutil.which(name)]
     found = toolchain.detect(repo)
     document = tomlkit.document()
     document.add(tomlkit.comment("Towpath's settings. `towpath run --dry-run` shows what they mean."))
@@ -99,7 +103,7 @@ def _document(project: Project) -> str:
     if not installed:
         return tomlkit.dumps(document) + '\n# [agents.mine]\n# kind = "command"\n# command = "my-agent"\n'
     builder = installed[0]
-    document["agents"] = {kind: {"kind": kind} for kind in installed}
+    document["agents"] = {name: {"kind": name if name in VENDORS else "acp"} for name in installed}
     cheap = {"model": CHEAP_MODELS[builder]} if builder in CHEAP_MODELS else {}
     arm = {"arm": {"agent": installed[1]}} if len(installed) > 1 else {}
     document["stage"] = {"brief": {"agent": builder, **cheap}, "build": {"agent": builder}, **arm}

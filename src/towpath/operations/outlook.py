@@ -59,7 +59,13 @@ def permissions(settings: Settings) -> list[str]:
     used = dict.fromkeys(
         name for stage in settings.stage.values() for name in accounts.stand_ins(settings, stage.agent)
     )
-    return [f"{name} {catalog.describe(settings.agents[name])}" for name in used]
+    lines = [f"{name} {catalog.describe(settings.agents[name], is_confined=settings.sandbox)}" for name in used]
+    if settings.sandbox:
+        also = "".join(f", {path}" for path in settings.caches)
+        lines.append(
+            f"Agents, checks and `setup` may write only to their checkout, $TMPDIR{also} and the agent's state."
+        )
+    return lines
 
 
 def pushes(project: Project, settings: Settings) -> list[str]:
@@ -70,6 +76,9 @@ def pushes(project: Project, settings: Settings) -> list[str]:
     if settings.land == "pull-request":
         who = "by Towpath once it is green" if settings.forge.merge == "auto" else "by you"
         lines = [f"Each ticket is pushed to {remote} as towpath/ID, with a pull request into {base}, merged {who}."]
+    if settings.temporal:
+        where = f"the workers of {settings.temporal.address}"
+        lines.append(f"Agents and checks run on {where}. Unreviewed work is scanned, and travels through {remote}.")
     if not remote:
         return [*lines, "There is no remote, so checkpoints stay on this disk."]
     if not settings.checkpoint.push:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from towpath.agents import catalog
+from towpath.agents.adapter import program_name
 from towpath.engine import notifier, presence
 from towpath.engine.loop import Engine, Watcher
 from towpath.forges.forge import ForgeDown
@@ -27,6 +28,7 @@ from towpath.prompts import compose
 from towpath.rules.health import OLDEST_GIT
 from towpath.store.store import Store
 from towpath.system.files import read_end
+from towpath.workers import sandbox
 
 
 class Summary(Record, frozen=True, omit_defaults=False):
@@ -58,13 +60,14 @@ def runnable_settings(project: Project, slots: int | None = None) -> Settings:
     for name, stage in settings.stage.items():
         compose.task_of(repo.root, settings, name)
         agent = settings.agents.get(stage.agent)
-        if agent and agent.kind != "command" and not agent.command:
-            program = catalog.program_name(agent)
-            if not shutil.which(program, path=agent.env.get("PATH")):
-                raise Problem(
-                    f"{name} uses the agent {stage.agent}, and `{program}` is not on PATH.",
-                    f"Install it, or give its path in agents.{stage.agent}.command.",
-                )
+        program = program_name(agent) if agent and not settings.temporal else ""
+        if agent and program in catalog.PACKAGES and not shutil.which(program, path=agent.env.get("PATH")):
+            raise Problem(
+                f"{name} uses the agent {stage.agent}, and `{program}` is not on PATH.",
+                f"Install it, or give its path in agents.{stage.agent}.command.",
+            )
+    if settings.sandbox and not settings.temporal:
+        sandbox.require()
     if settings.notify.urls and importlib.util.find_spec("apprise") is None:
         raise Problem(
             "notify.urls needs Apprise, which is not installed.",

@@ -194,6 +194,8 @@ def _attempt_ended(turn: Turn, job: jobs.Attempt, result: Result | jobs.Broke) -
     if outcome.outcome == "stopped" and not job.stop:
         outcome = replace(outcome, outcome="lost", detail="Something outside Towpath told its supervisor to stop.")
     {"check": checks.finished, "probe": waits.probed}.get(job.role, stages.finished)(turn, job, outcome)
+    if outcome.trespasses:
+        reconcile.trespassed(turn, job, outcome.trespasses)
 
 
 def _cleaned(turn: Turn, job: jobs.CleanUp, result: jobs.Cleaned | jobs.Broke) -> None:

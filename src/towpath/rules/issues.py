@@ -6,10 +6,10 @@ Its text may hold lines such as `Depends on #3, #4`, `Blocked by #3`, `After: #3
 import re
 
 from towpath.model.forge import Issue
+from towpath.model.limits import MOST_TITLE
 from towpath.model.pull_request import IssueLink
 from towpath.model.text import one_line
 from towpath.model.ticket import Request
-from towpath.rules.tickets import MOST_TITLE
 
 _LEAD = r"(?im)^[ \t>*_+-]*(?:\[[ x]\] )?"
 _AFTER = re.compile(_LEAD + r"(?:depends[ _-]on|blocked[ _-]by|after)[*_]*:?[*_]*[ \t]*(\[?#?\d.*)$")

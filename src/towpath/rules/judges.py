@@ -11,6 +11,7 @@ from towpath.rules import globs
 INSTRUCTIONS = (
     *(f"**/{name}" for name in ("AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md")),
     *(f"**/{name}" for name in (".agents", ".claude", ".codex", ".gemini", ".mcp.json", ".gitattributes")),
+    *("**/.opencode", "**/opencode.json", "**/opencode.jsonc"),
     "REVIEW.md",
 )
 _HOOKS = (".githooks", ".husky", ".pre-commit-config.y*ml", "lefthook.y*ml", ".lefthook.y*ml", ".lefthook")

@@ -1,6 +1,7 @@
 """Git is the truth: tickets are held against the base at every start, and whenever someone else has moved it."""
 
-from towpath.model.job import Broke, Land, Survey, Surveyed
+from towpath.model.job import Attempt, Broke, Land, Survey, Surveyed
+from towpath.model.text import listed
 from towpath.rules import checks, pipeline
 from towpath.rules.turn import Turn
 
@@ -42,11 +43,25 @@ def surveyed(turn: Turn, _: Survey, result: Surveyed | Broke) -> None:
     checks.unpark(turn)
 
 
+def trespassed(turn: Turn, job: Attempt, deeds: tuple[str, ...]) -> None:
+    """Work that an attempt put on the base itself was not tested, so it has not landed until a person says so."""
+    text = (
+        f"In {job.stage}, {job.agent or f'its {job.role}'} {listed(deeds)}, which only Towpath or you may do. "
+        "Look at that branch, put it back if need be, and retry. `sandbox = true` prevents this."
+    )
+    turn.steer(survey_due=True)
+    if ticket := turn.tickets.get(job.ticket):
+        turn.stop(ticket.job)
+        pipeline.ask_person(turn, ticket, "trespass", text, stage=job.stage)
+    else:
+        turn.note("needs_person", f"{job.ticket}: {text}")
+
+
 def correct_tickets(turn: Turn, result: Surveyed) -> None:
     landing = {name for job in turn.running(Land) for name in job.tickets}
     for name, commit in result.arrived.items():
         ticket = turn.tickets.get(name)
-        if ticket is None or name in landing:
+        if ticket is None or name in landing or (ticket.ask and ticket.ask.kind == "trespass"):
             continue
         # Unfinished work may happen to be a part of what another ticket landed.
         is_anothers = any(other.landed_as == commit for other in turn.closed.values())

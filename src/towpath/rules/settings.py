@@ -16,6 +16,9 @@ def complete(settings: Settings, cores: int) -> Settings:
     _check_order(settings)
     if settings.land != "local" and not settings.remote:
         raise Problem(f'land = "{settings.land}" needs a remote, and there is none.', 'Add one, or set land = "local".')
+    for path in settings.caches:
+        if not path.startswith(("/", "~/")) or not path.strip("~/."):
+            raise Problem(f"caches holds {path!r}.", 'Name one folder outside the checkout, like "~/.cache/pip".')
     for name, stage in settings.stage.items():
         if name not in settings.stages and name not in DEFAULT_STAGES:
             raise Problem(
@@ -55,7 +58,8 @@ def complete(settings: Settings, cores: int) -> Settings:
 def _account(name: str, agent: Agent) -> str:
     """Agents of one program share a login, unless their own variables choose another."""
     has_own_login = any(re.search("KEY|TOKEN|HOME|CONFIG|URL", variable) for variable in agent.env)
-    return agent.account or (f"agent {name}" if agent.kind == "command" or has_own_login else str(agent.kind))
+    is_own = agent.kind in ("command", "acp") or has_own_login
+    return agent.account or (f"agent {name}" if is_own else str(agent.kind))
 
 
 def _paths(key: str, patterns: tuple[str, ...]) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 from towpath.model.attempt import Finding, Result
 from towpath.model.job import Attempt, Publish
+from towpath.model.limits import MOST_PATTERNS
 from towpath.model.record import replace
 from towpath.model.text import count, listed, one_line
 from towpath.model.ticket import Repair, Ticket, Work, checkpoint_ref
@@ -112,7 +113,7 @@ def _book(turn: Turn, ticket: Ticket, job: Attempt, result: Result) -> Ticket:
 def _briefed(turn: Turn, ticket: Ticket, job: Attempt, result: Result) -> None:
     report = result.report
     writes = tuple(globs.tidy(pattern) for pattern in report.writes if tickets.is_good_pattern(pattern))
-    ticket = turn.put(ticket, briefed_writes=writes[: tickets.MOST_PATTERNS], brief_notes=report.summary)
+    ticket = turn.put(ticket, briefed_writes=writes[:MOST_PATTERNS], brief_notes=report.summary)
     ticket = pipeline.give_receipt(turn, ticket, job.stage, by=job.agent)
     if report.questions:
         pipeline.ask_person(turn, ticket, "questions", " ".join(report.questions))

@@ -5,6 +5,7 @@ import unicodedata
 from graphlib import CycleError, TopologicalSorter
 
 from towpath.model.event import Edit
+from towpath.model.limits import MOST_BODY, MOST_ID, MOST_PATTERNS, MOST_TITLE
 from towpath.model.problem import Problem, did_you_mean
 from towpath.model.record import replace
 from towpath.model.text import folded, one_line
@@ -12,7 +13,6 @@ from towpath.model.ticket import Request, Ticket
 from towpath.rules import globs
 from towpath.rules.turn import Turn
 
-MOST_ID, MOST_TITLE, MOST_BODY, MOST_PATTERNS = 80, 300, 200_000, 1000
 _PRIORITIES = {"low": -1, "normal": 0, "medium": 0, "high": 1, "urgent": 2}
 _ID = re.compile(r"[A-Za-z0-9_][A-Za-z0-9._-]*")
 

@@ -5,6 +5,7 @@ import os
 import threading
 from pathlib import Path
 
+from towpath.model.limits import MOST_FILE
 from towpath.model.problem import Problem
 
 
@@ -21,7 +22,7 @@ def write_atomically(path: Path, data: bytes, *, durable: bool = False) -> None:
         partial.unlink(missing_ok=True)
 
 
-def read_text(path: Path, most_bytes: int = 1_000_000) -> str:
+def read_text(path: Path, most_bytes: int = MOST_FILE) -> str:
     """UTF-8 or UTF-16, with or without a byte-order mark, else Windows-1252; line ends become LF."""
     try:
         with path.open("rb") as file:

@@ -39,6 +39,12 @@ def living(processes: Iterable[psutil.Process]) -> list[psutil.Process]:
     return found
 
 
+def name_of(process: psutil.Process) -> str:
+    with suppress(psutil.Error):
+        return process.name()
+    return ""
+
+
 def with_descendants(processes: Iterable[psutil.Process]) -> list[psutil.Process]:
     found = set(processes)
     for process in list(found):

@@ -5,7 +5,7 @@ import hashlib
 import os
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import msgspec
@@ -17,12 +17,12 @@ from towpath.git.staging import LeaveOut
 from towpath.model.duration import spoken
 from towpath.model.problem import Problem
 from towpath.model.record import Record, replace
-from towpath.model.settings import Settings
+from towpath.model.settings import Command, Settings
 from towpath.model.text import storable
 from towpath.rules import globs, reclaiming
 from towpath.system import ports, processes
 from towpath.system.files import read_end, write_atomically
-from towpath.workers import environment
+from towpath.workers import environment, sandbox
 
 _TEARDOWN_TIMEOUT = 300.0
 _CROWDED = 50
@@ -83,6 +83,22 @@ class Checkout:
             environment.CHECKOUT_MARKER: str(self.path),
         }
 
+    def confined(
+        self, command: Command, env: dict[str, str], writable: Iterable[Path] = (), read_only: Iterable[Path] = ()
+    ) -> tuple[list[str], dict[str, str]]:
+        """The arguments and variables that run a command here: in the sandbox, if the settings ask for one."""
+        argv = processes.argv_of(command)
+        if not self.settings.sandbox:
+            return argv, env
+        env = sandbox.environment(self.settings, env)
+        return sandbox.confined(self.repo, self.settings, self.path, argv, env, writable, read_only), env
+
+    def _chore(
+        self, command: Command, env: dict[str, str], log: Path, timeout: float, abort: Callable[[], bool] = bool
+    ) -> int | None:
+        argv, env = self.confined(command, env)
+        return processes.run_chore(tuple(argv), self.path, env, log, timeout, abort)
+
     def leave_out(self, *, allow_large: bool = False) -> LeaveOut:
         notes, limits = self.notes or Notes(0, ""), None if allow_large else self.settings.limits
         return LeaveOut((*self.settings.copy, *map(globs.literal, notes.left)), notes.altered, limits, notes.unaltered)
@@ -94,6 +110,8 @@ class Checkout:
                 source, target = self.repo.root / name, self.path / name
                 if name.split("/")[0] == ".git" or os.path.lexists(target) or not source.exists():
                     continue
+                if not target.parent.resolve().is_relative_to(self.path.resolve()):
+                    continue  # the work has put a link there
                 target.parent.mkdir(parents=True, exist_ok=True)
                 if source.is_dir():
                     shutil.copytree(source, target, symlinks=True)
@@ -110,7 +128,7 @@ class Checkout:
         before = self._untracked() if notes.before_setup is None else notes.before_setup
         edited = self._edited()
         notes = self._remember(replace(notes, setup="", needs_teardown=True, before_setup=before))
-        status = processes.run_chore(settings.setup, self.path, env, log, settings.setup_timeout, abort)
+        status = self._chore(settings.setup, env, log, settings.setup_timeout, abort)
         made = (path for entry in set(self._untracked()) - set(before) for path in self._narrowed(entry))
         altered = {path: change for path, change in self._edited().items() if path not in edited}
         notes = replace(
@@ -129,7 +147,7 @@ class Checkout:
         """Rebuild lock files that conflicted, each by its configured command, and stage them."""
         for pattern, command in self.settings.merge.regenerate.items():
             if own := [path for path in paths if globs.covers([pattern], path)]:
-                if processes.run_chore(command, self.path, self.variables(), log, self.settings.setup_timeout) != 0:
+                if self._chore(command, self.variables(), log, self.settings.setup_timeout) != 0:
                     raise Problem(f"The command that regenerates {pattern} failed: {read_end(log, 500).strip()}")
                 self.git.run("update-index", "--add", "--remove", "--", *own)
 
@@ -187,7 +205,8 @@ class Checkout:
         if settings.teardown and self.path.is_dir():
             self.furnish(notes.ticket)
             log = Path(self.variables()["TMPDIR"], "teardown.log")
-            if processes.run_chore(settings.teardown, self.path, self.variables(), log, _TEARDOWN_TIMEOUT) != 0:
+            log.unlink(missing_ok=True)  # it may be a link
+            if self._chore(settings.teardown, self.variables(), log, _TEARDOWN_TIMEOUT) != 0:
                 complaint = f"`teardown` failed: {read_end(log, 300).strip()}"
         if settings.setup or settings.teardown:
             processes.end(lambda: processes.marked(environment.CHECKOUT_MARKER, str(self.path)))

@@ -14,6 +14,7 @@ _TOKENS = frozenset(
     (
         *("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GITLAB_TOKEN", "GL_TOKEN"),
         *("GITLAB_ACCESS_TOKEN", "GITEA_TOKEN", "FORGEJO_TOKEN", "TOWPATH_TOKEN", "TOWPATH_FORGE_TOKEN"),
+        "TEMPORAL_API_KEY",
     )
 )
 _REFUSAL = f'#!/bin/sh\necho "${{0##*/}} {guards.FORGE_REFUSAL}" >&2\nexit 126\n'
@@ -51,13 +52,25 @@ def _no_push(env: dict[str, str], folder: Path, git_dir: Path) -> dict[str, str]
     text = runner.encode("\n\t".join((f'[url "{guards.PUSH_HELPER}::"]', *rewrites)) + "\n")
     if not config.exists() or config.read_bytes() != text:
         write_atomically(config, text)
+    return _included(env, config, git_dir)
+
+
+def signature(env: dict[str, str], config: Path, common_dir: Path, address: str) -> dict[str, str]:
+    """Variables by which every change to one of this repository's refs is logged under `address`."""
+    config.write_text(f"[committer]\nemail = {address}\n[core]\nlogAllRefUpdates\n[commit]\ngpgSign = false\n")
+    added = {"GIT_COMMITTER_EMAIL": address} if "GIT_COMMITTER_EMAIL" in env else {}
+    added |= _included(env, config, common_dir)
+    return added | _included(env | added, config, common_dir, "/worktrees/")
+
+
+def _included(env: dict[str, str], config: Path, git_dir: Path, below: str = "") -> dict[str, str]:
+    """Tied to one git folder, so the scratch repositories of the project's own tests are left as they are."""
 
     def quoted(text: str) -> str:
         return "'" + text.replace("'", "'\\''") + "'"
 
-    # Tied to the checkout's git folder, so the project's own tests can still push to their scratch repositories.
     pattern = "".join(f"\\{letter}" if letter in "*?[\\" else letter for letter in str(git_dir))
-    key = f"includeIf.gitdir:{pattern}.path"
+    key = f"includeIf.gitdir:{pattern}{below}.path"
     if guards.NUMBERED_GIT_CONFIG not in env:
         setting = f"{quoted(key)}={quoted(str(config))}"
         return {"GIT_CONFIG_PARAMETERS": f"{env.get('GIT_CONFIG_PARAMETERS', '')} {setting}".strip()}

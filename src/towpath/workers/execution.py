@@ -5,10 +5,11 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from towpath.agents import catalog
 from towpath.agents.adapter import Account, Adapter, Call
 from towpath.agents.adapters import adapter_for
 from towpath.agents.command import RESULT_FILE
-from towpath.git import worktrees
+from towpath.git import trespass, worktrees
 from towpath.model.attempt import PLAN_FOLDER, Outcome, Result, Spec
 from towpath.model.duration import spoken
 from towpath.model.event import Signal
@@ -27,10 +28,11 @@ from towpath.workers.log import Log
 from towpath.workers.process_tree import Ending, ProcessTree, Terms
 
 _MOST_RESUMES = 2
+_PERSONS_OWN = ("hooks", "probe")  # they need git's folder, signing keys or the forge's login, so no sandbox
 
 
-def attempt_variables(spec: Spec, checkout: Checkout) -> dict[str, str]:
-    return {
+def attempt_variables(spec: Spec, folder: AttemptFolder, checkout: Checkout) -> dict[str, str]:
+    env = {
         **checkout.variables(),
         "TOWPATH_STAGE": spec.stage,
         "TOWPATH_ATTEMPT": str(spec.number),
@@ -38,11 +40,22 @@ def attempt_variables(spec: Spec, checkout: Checkout) -> dict[str, str]:
         "TOWPATH_COMMIT": spec.commit,
         **({"TOWPATH_PLAN": str(checkout.path / PLAN_FOLDER)} if spec.role == "plan" else {}),
     }
+    if spec.role == "hooks" or spec.settings.sandbox:  # the hooks' commit is the one that lands
+        return env
+    config, address = folder.path / "gitconfig", trespass.address_of(spec.key)
+    return env | environment.signature(env, config, checkout.repo.common_dir, address)
 
 
 class Execution:
     def __init__(
-        self, spec: Spec, folder: AttemptFolder, checkout: Checkout, bell: Bell, log: Log, save: Callable[[], None]
+        self,
+        spec: Spec,
+        folder: AttemptFolder,
+        checkout: Checkout,
+        variables: dict[str, str],
+        bell: Bell,
+        log: Log,
+        save: Callable[[], None],
     ) -> None:
         """`save` takes a checkpoint."""
         self._spec = spec
@@ -65,12 +78,13 @@ class Execution:
             stall=spec.settings.stall_timeout if spec.agent else None,
         )
         self._env = {
-            **attempt_variables(spec, checkout),
-            "TOWPATH_RESULT": str(folder.path / RESULT_FILE),
+            **variables,
+            "TOWPATH_RESULT": str(folder.exchange / RESULT_FILE),
             environment.ATTEMPT_MARKER: str(folder.path),
         }
 
     def run(self) -> Result:
+        self._folder.exchange.mkdir(exist_ok=True)
         self._folder.write(self._progress)
         result = self._run_agent() if self._spec.agent else self._run_command()
         return replace(result, began=True, log=self._log.excerpt)
@@ -80,7 +94,10 @@ class Execution:
         assert spec.command is not None
         shown = spec.command if isinstance(spec.command, str) else " ".join(spec.command)
         self._log.note(f"$ {one_line(shown, 500)}")
-        ending = self._start(processes.argv_of(spec.command), self._env, Path(os.devnull))
+        argv, env = processes.argv_of(spec.command), self._env
+        if spec.role not in _PERSONS_OWN:
+            argv, env = self._checkout.confined(spec.command, env, [self._folder.exchange])
+        ending = self._start(argv, env, Path(os.devnull))
         outcome, how = self._outcome(ending)
         subject = {"check": "The check", "hooks": "The commit", "probe": "The probe"}.get(spec.role, "The command")
         return Result(outcome, how and f"{subject} {how}.", exit_code=ending.exit_code)
@@ -125,10 +142,11 @@ class Execution:
             spec.agent_name,
             spec.agent,
             "write" if spec.role == "plan" else spec.role,
-            self._folder.path,
+            self._folder.exchange,
             session,
             commands,
             None if spec.allowance.usd is None else spec.allowance.usd - (self._spent.cost_usd or 0),
+            spec.settings.sandbox,
         )
         adapter = self._adapter = adapter_for(call)
         argv, added = adapter.launch()
@@ -137,6 +155,9 @@ class Execution:
         env |= environment.guard_rails(env, checkout.repo.home, git_dir, hide_forge=spec.agent.kind != "command")
         prompt_file = self._folder.path / "prompt.md"
         prompt_file.write_text(prompt, encoding="utf-8")
+        if spec.settings.sandbox:
+            state, settings = catalog.own_files(spec.agent, env)
+            argv, env = checkout.confined(tuple(argv), env, [self._folder.exchange, *state], settings)
         ending = self._start(argv, env, prompt_file)
         adapter.conclude()
         self._spent += adapter.account.usage

@@ -36,6 +36,7 @@ class AttemptFolder:
         self.lock = self.path / "lock"
         self.bell = self.path / "bell"
         self.log = self.path / "log"
+        self.exchange = self.path / "exchange"  # the one part that the attempt's own programs may write
 
     def _read(self, name: str, kind: type[T]) -> T | None:
         try:

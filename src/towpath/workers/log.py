@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from towpath.model.activity import Activity
+from towpath.model.limits import MOST_LOG
 from towpath.model.text import one_line, plain
 from towpath.rules.logs import Excerpt
 
-MOST_BYTES = 50_000_000
 _MARKS = {"ran": "$ ", "refused": "✗ refused: ", "warning": "! "}
 _ANSWER_LINES = 12
 
@@ -14,7 +14,7 @@ _ANSWER_LINES = 12
 class Log:
     def __init__(self, path: Path) -> None:
         self._file = path.open("ab")
-        self._room = MOST_BYTES - self._file.tell()
+        self._room = MOST_LOG - self._file.tell()
         self._excerpt = Excerpt()
 
     def add(self, activity: Activity) -> None:
@@ -47,5 +47,5 @@ class Log:
 
     def close(self) -> None:
         if self._room <= 0:
-            self.note(f"The log is over {MOST_BYTES // 10**6} MB. Its last lines were:\n{self.excerpt}")
+            self.note(f"The log is over {MOST_LOG // 10**6} MB. Its last lines were:\n{self.excerpt}")
         self._file.close()

@@ -13,12 +13,13 @@ from typing import Literal, Protocol
 
 import psutil
 
+from towpath.model.limits import MOST_LINE
 from towpath.system import processes
 from towpath.system.bell import Bell
 from towpath.system.files import changed_since
+from towpath.workers import sandbox
 from towpath.workers.environment import ATTEMPT_MARKER
 
-MOST_LINE = 8_000_000
 _BUSY_SHARE = 0.02  # of one core; an idle server uses less
 
 Cut = Literal["timeout", "stopped", "listener", "stalled"]
@@ -93,13 +94,13 @@ class ProcessTree:
             self._listener.started(self._child.pid)
             cut = self._wait(lambda: self._exit_code is not None, terms.stall)
             finished = False
-            if cut is None and self._exit_code == 0 and terms.linger and self._members():
+            if cut is None and self._exit_code == 0 and terms.linger and self._jobs():
                 self._active_at = time.monotonic()
-                cut = self._wait(lambda: not self._members(), terms.linger, longest_nap=0.5)
+                cut = self._wait(lambda: not self._jobs(), terms.linger, longest_nap=0.5)
                 finished, cut = cut is None, None if cut == "stalled" else cut
         finally:
-            exit_code = self._exit_code
-            ended = processes.end(self._members, self._pump)
+            exit_code, ended = self._exit_code, len(self._jobs())
+            processes.end(self._members, self._pump)
         for _ in range(64):  # more than a pipe holds; a writer that escaped must not keep us here
             if not self._pump(0):
                 break
@@ -167,6 +168,10 @@ class ProcessTree:
                     self._exit_code = self._child.returncode = os.waitstatus_to_exitcode(ended[1])
         except ChildProcessError:
             self._has_children = False
+
+    def _jobs(self) -> list[psutil.Process]:
+        """A sandbox's first process stays for an instant after the last job."""
+        return [process for process in self._members() if processes.name_of(process) != sandbox.PROGRAM]
 
     def _members(self) -> list[psutil.Process]:
         if self._adopts and not self._has_children:

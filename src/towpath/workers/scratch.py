@@ -12,6 +12,7 @@ from towpath.git import commits, diffs, worktrees
 from towpath.git.repo import Repo
 from towpath.git.runner import GitFailed, nul_joined
 from towpath.model.attempt import Spec
+from towpath.model.problem import Problem
 from towpath.model.settings import Settings
 from towpath.rules import globs
 from towpath.system import locks
@@ -51,6 +52,8 @@ def borrowed(repo: Repo, spec: Spec) -> Iterator[Checkout]:
         checkout.furnish(spec.ticket)
         _restore_judges(checkout, spec)
         for name in spec.own_files:
+            if not (path / name).parent.resolve().is_relative_to(path.resolve()):
+                raise Problem(f"The work has made a link of the folder that holds {name}.")
             (path / name).parent.mkdir(parents=True, exist_ok=True)
             (path / name).unlink(missing_ok=True)
             shutil.copy2(repo.root / name, path / name)

@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from towpath.git import diffs, merging, worktrees
+from towpath.git import diffs, merging, trespass, worktrees
 from towpath.git.repo import Repo
 from towpath.model.attempt import IN_TICKET_WORKTREE, PLAN_FOLDER, Result, Spec
 from towpath.model.event import Signal
@@ -58,6 +58,8 @@ class Supervisor:
         self.workspace = Workspace(repo, spec) if spec.role in IN_TICKET_WORKTREE else None
         self.so_far = Result("broken")
         self._unpushed = False
+        self._env: dict[str, str] = {}
+        self._since = time.time() - 0.1  # a file's time comes from a coarser clock
 
     def run(self) -> Result:
         try:
@@ -71,7 +73,7 @@ class Supervisor:
             result = Result("stopped" if self.folder.must_stop() else "setup_failed", str(failure), plain(failure.log))
         except (Problem, OSError) as error:
             result = replace(self.so_far, outcome="broken", detail=str(error), trouble=None)
-        workspace = self.workspace
+        result, workspace = replace(result, trespasses=self._trespasses()), self.workspace
         if workspace is None or not workspace.is_open:
             return result
         result = result if result.work else self._keep_draft(workspace, result)
@@ -82,7 +84,7 @@ class Supervisor:
 
     def _wind_up(self, progress: Progress) -> Result:
         """An earlier supervisor died after starting the command, which may still be running."""
-        marker, checkout = str(self.folder.path), Path(progress.checkout)
+        marker, checkout, self._since = str(self.folder.path), Path(progress.checkout), progress.since
         processes.end(
             lambda: (
                 processes.marked(environment.ATTEMPT_MARKER, marker)
@@ -96,17 +98,33 @@ class Supervisor:
             scratch.discard(Checkout(self.repo, checkout, self.spec.settings))
         return self.so_far
 
+    def _variables(self, checkout: Checkout) -> dict[str, str]:
+        self._env = self._env or attempt_variables(self.spec, self.folder, checkout)
+        return self._env
+
+    def _trespasses(self) -> tuple[str, ...]:
+        spec = self.spec
+        if spec.settings.sandbox or not (self._env or self.so_far.began):
+            return ()
+        own = self.workspace.branch if self.workspace else ""
+        with suppress(Problem, OSError):
+            return trespass.moves(self.repo, spec.settings, spec.key, own, self._since)
+        return ()
+
     def _prepare(self, checkout: Checkout) -> None:
         checkout.copy_files()
         output = self.folder.path / "setup.log"
         try:
-            checkout.set_up(attempt_variables(self.spec, checkout), output, self.folder.must_stop)
+            checkout.set_up(self._variables(checkout), output, self.folder.must_stop)
         finally:
             if output.exists():
                 self.log.note(f"setup:\n{read_end(output, 20_000)}".rstrip())
 
     def _execute(self, checkout: Checkout) -> Result:
-        self.so_far = Execution(self.spec, self.folder, checkout, self.bell, self.log, self._checkpoint).run()
+        variables = self._variables(checkout)
+        self.so_far = Execution(
+            self.spec, self.folder, checkout, variables, self.bell, self.log, self._checkpoint
+        ).run()
         return self.so_far
 
     def _in_scratch(self) -> Result:
@@ -147,9 +165,7 @@ class Supervisor:
                 raise
             self.log.note(f"{failure} The work changed its inputs, so the builder goes on without it.")
         result = self._execute(workspace.checkout)
-        if workspace.has_committed_to_base():
-            detail = f"It switched to {spec.settings.base} and committed there, untested. Look at that branch."
-            return replace(result, outcome="misconduct", detail=detail, trouble=None)
+        workspace.leave_base()
         if result.outcome != "finished":
             return result
         if spec.agent:

@@ -87,13 +87,10 @@ class Workspace:
                 return staged, work, tuple(storable(change.path) for change in changes)
         return staged, *self.measure()
 
-    def has_committed_to_base(self) -> bool:
+    def leave_base(self) -> None:
         """Git lets a worktree switch to the base branch while the person is on another."""
-        if (self.git_dir / "HEAD").read_text().strip() != f"ref: refs/heads/{self.spec.settings.base}":
-            return False
-        last_move = self.git.out("log", "-g", "-1", "--no-show-signature", "--format=%gs", "HEAD")
-        self._return_to_branch()
-        return not last_move.startswith("checkout:")
+        if (self.git_dir / "HEAD").read_text().strip() == f"ref: refs/heads/{self.spec.settings.base}":
+            self._return_to_branch()
 
     def _return_to_branch(self) -> tuple[str, str]:
         """The branch's commit and tree."""

@@ -18,6 +18,8 @@ const KINDS = {
   vanished: "Empty change",
   merge: "Pull request",
   left_base: "Left the base",
+  trespass: "Moved a branch",
+  resolution: "Conflict",
   takeover: "Taken over",
   taken: "Adopted elsewhere",
 };
