@@ -1,17 +1,18 @@
 PYTHON ?= python3
+SEEDS ?= 100000
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -q -n 3
 
-.PHONY: demo test quick lint bench
+.PHONY: demo test quick lint bench simulate sweep
 
 demo: .venv/installed
 	$(BIN)/towpath demo
 
-test: .venv/installed-dev .tools/installed .tools/gitea/installed
+test: .venv/installed-dev .tools/installed .tools/gitea/installed .tools/temporal/installed
 	$(PYTEST)
 
 quick: .venv/installed-dev
-	$(PYTEST) -m "not slow and not real_agents and not gitea and not browser"
+	$(PYTEST) -m "not slow and not real_agents and not gitea and not browser and not temporal"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -21,6 +22,12 @@ lint: .venv/installed-dev
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(ONLY)
+
+simulate: .venv/installed-dev
+	PYTHONPATH=tests $(BIN)/python -m proof.simulate $(SEEDS)
+
+sweep: .venv/installed-dev
+	PYTHONPATH=tests $(BIN)/python -m proof.sweep $(ONLY)
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -35,7 +42,7 @@ bench: .venv/installed-dev
 	@if command -v npm >/dev/null; then \
 		mkdir -p .tools && cp $< .tools/ && npm install --prefix .tools --no-audit --no-fund && touch $@; \
 	else \
-		echo "WARNING: npm is missing, so the tests of the real Claude Code and Codex will be skipped."; \
+		echo "WARNING: npm is missing, so the tests of the real agent programs will be skipped."; \
 	fi
 
 .tools/gitea/installed:
@@ -43,4 +50,11 @@ bench: .venv/installed-dev
 		micromamba create -q -y -p "$(CURDIR)/.tools/gitea" -c conda-forge gitea=1.25.5 && touch $@; \
 	else \
 		echo "WARNING: micromamba is missing, so the tests against a real Gitea will be skipped."; \
+	fi
+
+.tools/temporal/installed:
+	@if command -v micromamba >/dev/null; then \
+		micromamba create -q -y -p "$(CURDIR)/.tools/temporal" -c conda-forge temporalio-cli=1.7.0 && touch $@; \
+	else \
+		echo "WARNING: micromamba is missing, so the tests against a real Temporal will be skipped."; \
 	fi

@@ -42,9 +42,9 @@ def test_init_finds_it_and_it_builds_reviews_and_resumes_its_session(gemini):
 
 
 def test_the_settings_answer_its_requests_and_refusals_are_counted(gemini):
-    employ(gemini, {"allow": ["Bash(seq *)"], "deny": ["Bash(rm *)"]})
+    employ(gemini, {"allow": ["Bash(seq *)"], "deny": ["Bash(rm *)"]}, attempts=1)
     outside = gemini.out / "outside"
-    refused = ["rm README.md", f"touch {outside}", "git push", "uname -a"]
+    refused = ["rm README.md", f"touch {outside}", "git push", "make install"]
     talk = gemini.at("build", shell("seq 41 42"), *map(shell, refused), gemini.model.silence)
     gemini.run(expect=1)
     assert "41\n42" in talk.answers[0]
@@ -52,7 +52,7 @@ def test_the_settings_answer_its_requests_and_refusals_are_counted(gemini):
     reason = gemini.ticket("a")["reason"]
     assert "was refused 4 times" in reason
     assert 'remove "Bash(rm *)" from agents.gemini.deny' in reason
-    assert 'add "Bash(uname *)" to agents.gemini.allow' in reason
+    assert 'add "Bash(make *)" to agents.gemini.allow' in reason
 
 
 def test_in_the_sandbox_it_may_run_anything_and_reach_nothing(gemini):

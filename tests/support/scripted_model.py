@@ -211,7 +211,8 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         session = self.headers["x-claude-code-session-id"] or self.headers["thread-id"]
         if "contents" in body:  # Gemini CLI sends no id, but each session opens with its own checkout and prompt
-            session = json.dumps(body["contents"][0])
+            context, *prompt = body["contents"][0]["parts"]
+            session = json.dumps([context["text"].partition("Directory Structure")[0], prompt[:1]])
         self._send(self.server.model.reply_to(Request(self.path, session, body)))
 
     def _send(self, reply):

@@ -1,6 +1,7 @@
 """What every agent program looks like to the supervisor. An adapter lives for one start of the program."""
 
 import os
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +14,7 @@ from towpath.model.attempt import Report, Role, Trouble
 from towpath.model.settings import Agent, Command
 from towpath.model.ticket import Session
 from towpath.model.usage import Usage
+from towpath.rules import judges
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,17 @@ def program_name(agent: Agent) -> str:
         return agent.command
     words = agent.command.split() if isinstance(agent.command, str) else agent.command
     return words[0] if words else str(agent.kind)
+
+
+def anchored(command: Command | None, root: Path) -> Command | None:
+    """An agent's program is the one in the person's checkout, never the copy in the work."""
+    script = judges.script_of(command)
+    if command is None or script is None or not (root / script).is_file():
+        return command
+    if isinstance(command, tuple):
+        return tuple(str(root / script) if word == script else word for word in command)
+    spelled = next(form for form in (f'"{script}"', f"'{script}'", script, "") if form in command)
+    return command.replace(spelled, shlex.quote(str(root / script)), 1) if spelled else command
 
 
 def json_object(line: str) -> dict[str, Any] | None:

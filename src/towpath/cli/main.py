@@ -14,7 +14,7 @@ from towpath.model.text import plain
 SECTIONS = {
     "Start": {"demo": "demo", "init": "init", "completion": "completion"},
     "Tickets": {"add": "tickets", "edit": "tickets", "plan": "plan", "brief": "run"},
-    "Run": {"run": "run", "pause": "steer", "resume": "steer", "stop": "steer"},
+    "Run": {"run": "run", "pause": "steer", "resume": "steer", "stop": "steer", "worker": "worker"},
     "Look": {"status": "status", "show": "show", "logs": "show", "report": "report"},
     "Decide": dict.fromkeys(("approve", "reject", "answer", "retry", "cancel", "allow", "takeover"), "decisions"),
     "Judge": {name: name for name in ("convergence", "done", "doctor", "reconcile")},

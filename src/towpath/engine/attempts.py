@@ -1,14 +1,11 @@
 """Turns an attempt job into a spec, and runs it."""
 
-import shlex
-from pathlib import Path
-
+from towpath.agents.adapter import anchored
 from towpath.engine.context import Context
 from towpath.git import base, diffs
 from towpath.model.attempt import SPEC_VERSION, Result, Spec
 from towpath.model.job import Attempt
 from towpath.model.record import replace
-from towpath.model.settings import Command
 from towpath.model.ticket import Ticket
 from towpath.prompts.compose import Prompt, template
 from towpath.rules import checks, globs, judges, waits
@@ -40,6 +37,8 @@ def _spec(context: Context, job: Attempt) -> Spec:
         rewind=ticket.rewind,
         draft=ticket.draft,
         allow_large="size" in ticket.waivers and job.role == "update",
+        may_be_large="size" in ticket.waivers,
+        worker=ticket.worker,
         allowance=job.allowance,
         added_at=ticket.added_at,
         withhold=ticket.withheld,
@@ -66,7 +65,9 @@ def _with_agent(context: Context, job: Attempt, ticket: Ticket, spec: Spec) -> S
     spec = replace(
         spec,
         agent_name=job.agent,
-        agent=replace(agent, model=model, command=anchored(agent.command, repo.root)),
+        agent=replace(
+            agent, model=model, command=agent.command if settings.temporal else anchored(agent.command, repo.root)
+        ),
         prompt=prompt.first(lambda: diffs.for_reading(repo.git, spec.base, spec.commit, _MOST_DIFF)),
         background_prompt=template(repo.root, "background"),
     )
@@ -80,14 +81,3 @@ def _with_agent(context: Context, job: Attempt, ticket: Ticket, spec: Spec) -> S
     if session and session.agent == job.agent:
         spec = replace(spec, session=session, resume_prompt=prompt.resumed())
     return replace(spec, mends_setup=any(globs.covers(settings.setup_inputs, path) for path in ticket.changed))
-
-
-def anchored(command: Command | None, root: Path) -> Command | None:
-    """An agent's program is the one in the person's checkout, never the copy in the work."""
-    script = judges.script_of(command)
-    if command is None or script is None or not (root / script).is_file():
-        return command
-    if isinstance(command, tuple):
-        return tuple(str(root / script) if word == script else word for word in command)
-    spelled = next(form for form in (f'"{script}"', f"'{script}'", script, "") if form in command)
-    return command.replace(spelled, shlex.quote(str(root / script)), 1) if spelled else command

@@ -6,7 +6,8 @@ from towpath.engine import hooks
 from towpath.engine.context import Context
 from towpath.gate import outgoing
 from towpath.git import base, commits, diffs, merging
-from towpath.model.job import BuildCandidate, Candidate, Objection
+from towpath.model.job import BuildCandidate, Candidate
+from towpath.model.objection import Objection
 from towpath.model.text import storable
 from towpath.model.ticket import Ticket, Work
 from towpath.rules import judges, pull_text

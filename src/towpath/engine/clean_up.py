@@ -1,7 +1,5 @@
 """Reclaims what a closed ticket leaves, by the rules of `towpath clean`."""
 
-from contextlib import suppress
-
 from towpath.engine.candidates import candidate_ref
 from towpath.engine.context import Context
 from towpath.holdings import closed, removal
@@ -21,6 +19,7 @@ def perform(context: Context, job: CleanUp) -> Cleaned:
     if not ticket.closed:
         return Cleaned(False)
     repo.git.run("update-ref", "-d", candidate_ref(ticket.id), check=False)
+    context.executor.release(ticket)
     complaints = removal.resume(repo)
     checkout = Checkout(repo, closed.worktree_of(repo, ticket), context.settings)
     terms = terms_for(ticket, checkout)._replace(patience=_PATIENCE)
@@ -34,11 +33,8 @@ def perform(context: Context, job: CleanUp) -> Cleaned:
 
 def terms_for(ticket: Ticket, checkout: Checkout) -> Terms:
     """To be asked before `teardown`, which writes the checkout's notes again."""
-    noted_at = 0.0
-    with suppress(OSError):
-        noted_at = checkout.path.with_name(f".{checkout.path.name}.json").stat().st_mtime
     left = tuple(map(globs.literal, checkout.notes.left)) if checkout.notes else ()
-    made = reclaiming.Made(checkout.settings.copy, left, reclaiming.setup_ended(ticket, noted_at))
+    made = reclaiming.Made(checkout.settings.copy, left, reclaiming.setup_ended(ticket, checkout.noted_at()))
     return Terms(leave_out=checkout.leave_out(allow_large=True), made=made)
 
 

@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import Protocol
 
-from towpath.engine import handlers, presence
+from towpath.engine import executors, handlers, presence
 from towpath.engine.context import Context
 from towpath.forges.forge import Forge
 from towpath.gate import outgoing
@@ -27,7 +27,6 @@ from towpath.system.awake import kept_awake
 from towpath.system.bell import Bell
 from towpath.system.files import free_bytes
 from towpath.workers import scratch, signals
-from towpath.workers.local import LocalExecutor
 
 # Timeouts stand still while the machine sleeps, but a usage limit ends by the wall clock.
 _LONGEST_SLEEP = 60.0
@@ -46,7 +45,7 @@ class Engine:
         self._read_settings = read_settings
         self._settings = read_settings()
         self._watcher = watcher
-        self._executor = LocalExecutor(repo)
+        self._executor = executors.executor_for(repo, self._settings)
         self._inbox: deque[Event] = deque()
         self._performing: dict[str, Job] = {}
         self._bell: Bell | None = None

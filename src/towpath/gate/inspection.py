@@ -11,7 +11,7 @@ from towpath.gate.history import Commit, Edit
 from towpath.gate.reading import Reading
 from towpath.gate.texts import texts
 from towpath.git.repo import Repo
-from towpath.model.job import Objection
+from towpath.model.objection import Objection
 from towpath.model.record import replace
 from towpath.model.settings import Settings
 from towpath.model.text import count, plain, storable

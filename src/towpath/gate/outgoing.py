@@ -9,7 +9,7 @@ from towpath.gate.history import Commit
 from towpath.gate.inspection import Inspection
 from towpath.gate.reading import redact
 from towpath.git.repo import Repo
-from towpath.model.job import Objection
+from towpath.model.objection import Objection
 from towpath.model.problem import Problem
 from towpath.model.record import replace
 from towpath.model.settings import Settings

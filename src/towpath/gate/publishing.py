@@ -10,8 +10,9 @@ from towpath.git.remote_refs import LeaseLost, RemoteRefs
 from towpath.git.repo import Repo
 from towpath.git.runner import NETWORK_TIMEOUT, GitFailed
 from towpath.git.staging import Staged
-from towpath.model.job import Objection, Published
+from towpath.model.job import Published
 from towpath.model.ledger import Listed
+from towpath.model.objection import Objection
 from towpath.model.problem import Problem
 from towpath.model.record import replace
 from towpath.model.settings import Settings
@@ -157,7 +158,7 @@ class _Shipment:
         )
         if commit != self._there.get(ref):
             self._updates[ref], self._pushed[parcel.name] = commit, ref
-            _upload_large_files(repo, self._remote.remote, commit)
+            upload_large_files(repo, self._remote.remote, commit)
         if parcel.added_at is None:
             self._objections |= {parcel.name: tuple(objections)} if objections else {}
         elif private := [objection for objection in objections if objection.kind in _PRIVATE]:
@@ -189,7 +190,7 @@ class _Shipment:
         return replace(entry, request=replace(request, title=entry.id, body=held_back, writes=()), answers=answers)
 
 
-def _upload_large_files(repo: Repo, remote: str, commit: str) -> None:
+def upload_large_files(repo: Repo, remote: str, commit: str) -> None:
     """Checkpoints skip the pre-push hook, which is where Git LFS would upload what its pointers stand for."""
     if (repo.common_dir / "lfs" / "objects").is_dir():
         try:

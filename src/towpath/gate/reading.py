@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from towpath.gate import scanner
 from towpath.gate.false_alarms import fingerprint
-from towpath.model.job import Objection
+from towpath.model.objection import Objection
 from towpath.model.text import storable
 from towpath.rules import personal_data
 from towpath.rules.personal_data import Details

@@ -12,7 +12,7 @@ from towpath.gate.inspection import Inspection, Offence
 from towpath.git import commits, diffs, snapshots
 from towpath.git.runner import Git
 from towpath.git.staging import crowd_of
-from towpath.model.job import Objection
+from towpath.model.objection import Objection
 from towpath.model.settings import Settings
 from towpath.rules import globs
 

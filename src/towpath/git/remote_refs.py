@@ -8,7 +8,7 @@ from towpath.git.repo import Repo
 from towpath.git.runner import NETWORK_TIMEOUT, GitFailed, decode
 
 NAMESPACE, FALLBACK = "refs/towpath/", "refs/heads/towpath-saved/"
-_FETCH = ("fetch", "-q", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=")
+FETCH = ("fetch", "-q", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=")
 
 
 class LeaseLost(Exception):
@@ -62,22 +62,25 @@ class RemoteRefs:
         self._record({name: None for name in mirrored if name not in wanted})
         if stale := [name for name, commit in wanted.items() if mirrored.get(name) != commit]:
             refspecs = "".join(f"+{self.prefix}{name}:{self._mirror}{name}\n" for name in stale).encode()
-            self._git.run(*_FETCH, "--stdin", self.remote, stdin=refspecs, timeout=NETWORK_TIMEOUT)
+            self._git.run(*FETCH, "--stdin", self.remote, stdin=refspecs, timeout=NETWORK_TIMEOUT)
             return self.mirrored()
         return wanted
 
     def push(self, updates: dict[str, str | None], leases: dict[str, str]) -> None:
         """All or nothing, where the remote can. None deletes a ref."""
-        said = self._try(self.prefix, updates, leases)
+        said = self.try_push(self.prefix, updates, leases)
         if said and self.prefix == NAMESPACE and not leases and "remote rejected" in said:
-            said = self._try(FALLBACK, updates, leases) and said
+            said = self.try_push(FALLBACK, updates, leases) and said
             if not said:
                 self._uses_fallback.touch()
         if said:
             raise GitFailed(["push"], said)
         self._record(updates)
 
-    def _try(self, prefix: str, updates: dict[str, str | None], leases: dict[str, str], *, atomic: bool = True) -> str:
+    def try_push(
+        self, prefix: str, updates: dict[str, str | None], leases: dict[str, str], *, atomic: bool = True
+    ) -> str:
+        """Returns why it failed, if it did. The mirror is left as it is."""
         options = ["--porcelain", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"]
         options += [f"--force-with-lease={prefix}{name}:{leases.get(name, '')}" for name in updates]
         refspecs = [f"{commit or ''}:{prefix}{name}" for name, commit in updates.items()]
@@ -86,7 +89,7 @@ class RemoteRefs:
         )
         said = decode(done.stderr + b"\n".join(line for line in done.stdout.splitlines() if line.startswith(b"!")))
         if done.returncode and atomic and "does not support --atomic" in said:
-            return self._try(prefix, updates, leases, atomic=False)
+            return self.try_push(prefix, updates, leases, atomic=False)
         if done.returncode and "stale info" in said:
             raise LeaseLost
         return (said or "it gave no reason") if done.returncode else ""

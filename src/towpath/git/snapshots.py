@@ -36,6 +36,7 @@ class Contents(NamedTuple):
     index_tree: str | None
     on_disk: Staged
     in_progress: tuple[str, ...]
+    is_merging: bool = False  # the first of `in_progress` is being merged in
 
 
 def read_contents(git: Git, base: str | None = None, leave_out: LeaveOut | None = None) -> Contents:
@@ -62,8 +63,9 @@ def _read(git: Git, git_dir: Path, base: str | None, leave_out: LeaveOut) -> Con
             scratch.run("read-tree", head or "--empty")
         on_disk = stage_all(scratch, base or head, leave_out)
     held = [(git_dir / name).read_text().split() for name in _IN_PROGRESS if (git_dir / name).is_file()]
+    is_merging = (git_dir / "MERGE_HEAD").is_file()
     index_tree = None if written.returncode else written.stdout.decode().strip()
-    return Contents(head, index_tree, on_disk, tuple(commit for group in held for commit in group))
+    return Contents(head, index_tree, on_disk, tuple(commit for group in held for commit in group), is_merging)
 
 
 def reveal_hidden(git: Git) -> None:
@@ -94,7 +96,7 @@ def record(git: Git, ref: str, contents: Contents, base: str | None = None) -> S
 
 def commit_for(git: Git, contents: Contents, base: str | None) -> str:
     git = git.using(**commits.STAND_IN)
-    head, index_tree, on_disk, in_progress = contents
+    head, index_tree, on_disk, in_progress, _ = contents
     parents = [head] if head else []
     if index_tree and index_tree != on_disk.tree and index_tree != (head and git.resolve(f"{head}^{{tree}}")):
         parents.append(commits.commit_tree(git, index_tree, parents, f"{SUBJECT} (staged)\n"))
@@ -104,12 +106,13 @@ def commit_for(git: Git, contents: Contents, base: str | None) -> str:
 def _message(contents: Contents, base: str | None) -> str:
     index = None if contents.index_tree == contents.on_disk.tree else contents.index_tree
     trailers = {"Head": contents.head, "Base": base, "Index": index, "Held": " ".join(contents.in_progress)}
+    trailers["Merging"] = "".join(contents.in_progress[:1]) if contents.is_merging else None
     lines = "".join(f"Towpath-{key}: {value}\n" for key, value in trailers.items() if value)
     return f"{SUBJECT}\n\n{lines}"
 
 
 def trailers_of(git: Git, commit: str) -> dict[str, str]:
-    """`Head`, `Base`, `Index` and `Held`, where the checkpoint has them."""
+    """`Head`, `Base`, `Index`, `Held` and `Merging`, where the checkpoint has them."""
     lines = git.out("cat-file", "commit", commit).splitlines()
     pairs = (line.removeprefix("Towpath-").partition(": ") for line in lines if line.startswith("Towpath-"))
     return {key: value for key, _, value in pairs}

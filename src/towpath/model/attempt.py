@@ -5,6 +5,7 @@ Both sides are JSON files, so an attempt outlives the engine that started it.
 
 from typing import Literal
 
+from towpath.model.objection import Objection
 from towpath.model.record import Record
 from towpath.model.settings import Agent, Command, Settings
 from towpath.model.ticket import Repair, Session, Work
@@ -27,6 +28,7 @@ Outcome = Literal[
     "conflict",
     "misconduct",  # it was refused again and again, went round in circles or stalled
     "over_budget",
+    "held_back",  # the scanner kept work from travelling between machines
     "trouble",  # see Result.trouble
 ]
 TroubleKind = Literal["blocked", "limited", "no_credit", "bad_login", "overloaded"]
@@ -84,6 +86,9 @@ class Spec(Record, frozen=True, kw_only=True):
     rewind: bool = False
     draft: bool = False
     allow_large: bool = False
+    may_be_large: bool = False  # a person has approved its size, so it may travel
+    worker: str = ""  # the one that has the ticket's session
+    tethered: bool = False  # it ends with the worker that started it
     mends_setup: bool = False  # the work changed the inputs of `setup`, so its failure must not keep the builder out
     allowance: Allowance = Allowance()
     added_at: float = 0.0
@@ -109,6 +114,8 @@ class Result(Record, frozen=True, tag="attempt"):
     rivals: tuple[str, ...] = ()
     trespasses: tuple[str, ...] = ()  # what it did to branches that are not its own
     too_large: str = ""
+    objections: tuple[Objection, ...] = ()
+    worker: str = ""
     files: dict[str, str] = {}  # what a planner wrote
     worktree: str = ""
     session: Session | None = None

@@ -4,6 +4,7 @@ from typing import Literal
 
 from towpath.model.attempt import Result, Role
 from towpath.model.forge import MergeAnswer, Pull
+from towpath.model.objection import Objection
 from towpath.model.pull_request import Trial
 from towpath.model.record import Record
 from towpath.model.ticket import Request, Work
@@ -93,19 +94,6 @@ class Track(_Job, frozen=True, kw_only=True, tag="track"):
 
 
 Job = Attempt | BuildCandidate | Land | Survey | CleanUp | Publish | Notify | Ship | Follow | MergePull | Track
-
-
-class Objection(Record, frozen=True):
-    """Why the gate keeps something from landing or leaving. It never holds the secret itself."""
-
-    kind: Literal["secret", "personal_data", "copy", "size"]
-    path: str
-    line: int = 0
-    what: str = ""
-    fingerprint: str = ""
-
-    def __str__(self) -> str:
-        return f"{self.path}{f':{self.line}' if self.line else ''} ({self.what})"
 
 
 class Candidate(Record, frozen=True, tag="candidate"):

@@ -147,6 +147,8 @@ class Ticket(Record, frozen=True):
     blocks: tuple[str, ...] = ()  # what its agent said blocked it, since it last got on
 
     worktree: str = ""
+    worker: str = ""  # the one that has its sessions
+    workers: tuple[str, ...] = ()  # all that have a worktree of it
     work: Work | None = None
     changed: tuple[str, ...] = ()
     checked: str = ""  # the tree that last passed the check between stages

@@ -36,6 +36,7 @@ class Outage(Record, frozen=True):
     since: float
     until: float | None
     failures: int
+    resets_at: float = 0.0  # the vendor's word, which outlasts a question for a person
 
 
 class Pushes(Record, frozen=True):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 from towpath.model.problem import Problem
 from towpath.model.text import plain
-from towpath.operations import doctor_agents, doctor_forge, doctor_processes, doctor_setup, doctor_work
+from towpath.operations import doctor_agents, doctor_forge, doctor_processes, doctor_setup, doctor_work, doctor_workers
 from towpath.operations.doctor_patient import Note, Patient
 from towpath.operations.project import Project
 from towpath.rules import health
@@ -23,6 +23,7 @@ EXAMINATIONS: dict[str, Callable[[Patient], Iterator[Note]]] = {
     "check": doctor_agents.check,
     "base": doctor_work.base,
     "forge": doctor_forge.rights,
+    "temporal": doctor_workers.server,
     "unpushed": doctor_work.unpushed,
     "uncommitted": doctor_work.uncommitted,
     "worktrees": doctor_work.pile,

@@ -15,7 +15,6 @@ from towpath.model.world import Decision, World
 from towpath.rules.decide import decide
 from towpath.rules.turn import ticket_named
 from towpath.store.store import Store
-from towpath.workers.folder import AttemptFolder
 
 
 class Missing(Problem):
@@ -74,9 +73,9 @@ class Project:
             self.store = Store(self.repo.state)
         decision = self.store.change(lambda world: decide(world, settings, events, time.time()))
         if not presence.wake(self.repo):
-            for job in decision.world.jobs.values():
-                if job.stop:
-                    AttemptFolder(self.repo.state, job.key).ask_to_stop()
+            from towpath.engine import executors
+
+            executors.stop_without_engine(self.repo, [key for key, job in decision.world.jobs.items() if job.stop])
         return decision
 
     def refuse_inside_attempt(self, verb: str) -> None:

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from towpath.agents import catalog
 from towpath.agents.adapter import program_name
-from towpath.engine import notifier, presence
+from towpath.engine import executors, notifier, presence
 from towpath.engine.loop import Engine, Watcher
 from towpath.forges.forge import ForgeDown
 from towpath.git import base
@@ -90,7 +90,7 @@ def _check_git(project: Project, settings: Settings) -> None:
 
 
 def _settings_reader(project: Project, slots: int | None) -> Callable[[], Settings]:
-    """Reads the file again only when it has changed. Where tickets land stays as it was when the run began."""
+    """Reads the file again only when it has changed. Where tickets run and land stays as it was when the run began."""
     path = settings_file.locate(project.repo)
 
     def stamp() -> int | None:
@@ -104,7 +104,11 @@ def _settings_reader(project: Project, slots: int | None) -> Callable[[], Settin
         if (now := stamp()) not in (seen, None):
             seen = now
             current = replace(
-                runnable_settings(project, slots), base=current.base, land=current.land, remote=current.remote
+                runnable_settings(project, slots),
+                base=current.base,
+                land=current.land,
+                remote=current.remote,
+                temporal=current.temporal,
             )
         return current
 
@@ -118,6 +122,7 @@ class Run:
             raise presence.already_running(project.engine)
         read_settings = _settings_reader(project, slots)
         self.settings = read_settings()
+        executors.check(project.repo, self.settings, project.world.jobs)
         self._project = project
         self._store = Store(project.repo.state)
         self._engine = Engine(project.repo, self._store, read_settings, watcher)
@@ -177,7 +182,8 @@ def detach(project: Project, arguments: list[str]) -> Detached:
     project.refuse_inside_attempt("start the engine")
     if project.engine:
         raise presence.already_running(project.engine)
-    _check_git(project, runnable_settings(project))
+    _check_git(project, settings := runnable_settings(project))
+    executors.check(project.repo, settings, project.world.jobs)
     project.repo.state.mkdir(exist_ok=True)
     log = project.repo.state / "engine.log"
     with log.open("wb") as output:

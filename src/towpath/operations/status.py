@@ -33,6 +33,7 @@ class Row(Record, frozen=True, omit_defaults=False):
     doing: str | None
     since: float | None
     attempt: str | None
+    place: str | None
     priority: int
     writes: tuple[str, ...]
     after: tuple[str, ...]
@@ -174,6 +175,7 @@ class Scene:
             doing=_doing(job) if job else None,
             since=job.since if job else ticket.closed_at,
             attempt=job.key if isinstance(job, Attempt) else None,
+            place=None,
             priority=ticket.priority,
             writes=ticket.write_set,
             after=ticket.after,
@@ -189,8 +191,13 @@ def status(project: Project) -> Status:
 
 
 def with_worktree(project: Project, row: Row) -> Row:
-    """The rules learn of a worktree only when its first attempt ends."""
-    if row.attempt and not row.worktree and (path := project.repo.ticket_worktree(row.id)).exists():
+    """The rules learn of a worktree, and of a worker, only when an attempt ends."""
+    if row.attempt and project.settings.temporal:
+        progress = AttemptFolder(project.repo.state, row.attempt).progress()
+        if progress and progress.place:
+            row = replace(row, place=progress.place, doing=f"{row.doing}, {progress.place}")
+    is_begun = row.state in ("running", "waiting", "needs_person")
+    if is_begun and not row.worktree and (path := project.repo.ticket_worktree(row.id)).exists():
         return replace(row, worktree=str(path))
     return row
 

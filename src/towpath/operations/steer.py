@@ -15,7 +15,7 @@ def steer(project: Project, order: Literal["pause", "resume", "drain", "stop"]) 
     repo = project.repo
     project.refuse_inside_attempt("steer the engine")
     folders = [AttemptFolder(repo.state, key) for key in project.world.jobs]
-    live = [folder for folder in folders if folder.is_live()]
+    live = [folder for folder in folders if folder.is_live() or folder.is_on_a_worker()]
     if project.engine is None and order in ("pause", "resume"):
         raise Problem(f"No engine is running, so there is none to {order}.", "Start one:  towpath run", kind="refused")
     if project.engine is None and not (order == "stop" and live):

@@ -34,7 +34,7 @@ def take(project: Project, name: str, *, shell: bool = False) -> Seat:
             f"Change it instead:  towpath edit {ticket.id}",
         )
     job = project.submit(Decide(ticket.id, "takeover")).world.tickets[ticket.id].job
-    session = ticket.sessions.get("build")
+    session = None if settings.temporal else ticket.sessions.get("build")  # a worker's sessions stay with it
     if job:
         folder = AttemptFolder(repo.state, job)
         folder.ask_to_stop()

@@ -8,6 +8,7 @@ no_credit, bad_login   until a person acts
 from towpath.model.attempt import Trouble
 from towpath.model.duration import spoken
 from towpath.model.job import Attempt
+from towpath.model.record import replace
 from towpath.model.settings import Settings
 from towpath.model.ticket import Ticket
 from towpath.model.world import Outage
@@ -70,9 +71,10 @@ def troubled(turn: Turn, ticket: Ticket, job: Attempt, trouble: Trouble) -> None
     is_same = earlier is not None and job.since <= earlier.since
     failures = (earlier.failures if earlier else 0) + (not is_same)
     until: float | None = None
+    is_given = trouble.retry_at is not None and job.since < trouble.retry_at < turn.now + _LONGEST_LIMIT
+    resets_at = max((trouble.retry_at or 0) * is_given, earlier.resets_at if earlier else 0)
     if trouble.kind in ("limited", "overloaded") and failures < MOST_IN_A_ROW:
         pause = min(_LONGEST_PAUSE, _FIRST_PAUSE * 3 ** min(failures - 1, 10))
-        is_given = trouble.retry_at is not None and job.since < trouble.retry_at < turn.now + _LONGEST_LIMIT
         until = max(trouble.retry_at or 0, turn.now + 0.2) if is_given else turn.now + pause
     if earlier and is_same and until is not None:
         until = None if earlier.until is None else max(until, earlier.until)
@@ -80,7 +82,7 @@ def troubled(turn: Turn, ticket: Ticket, job: Attempt, trouble: Trouble) -> None
     outage = Outage(kind, trouble.text, turn.now, until, failures)
     if earlier and is_same and earlier.until is None:
         outage = earlier
-    turn.share(outages={**turn.shared.outages, account: outage})
+    turn.share(outages={**turn.shared.outages, account: replace(outage, resets_at=resets_at)})
     if until is not None:
         turn.note("limited", f"{job.agent} {_WORDS[kind]}, and rests for {spoken(until - turn.now)}.", ticket)
     elif outage is not earlier and len(stand_ins(turn.settings, job.agent)) > 1:
@@ -96,7 +98,12 @@ def worked(turn: Turn, job: Attempt) -> None:
 
 def forgive(turn: Turn) -> None:
     """A person has acted, by a retry or a new run. A reset time that a vendor gave still stands."""
-    turn.share(outages={name: outage for name, outage in turn.shared.outages.items() if outage.until is not None})
+    outages = {
+        name: outage if outage.until is not None else replace(outage, kind="limited", until=outage.resets_at)
+        for name, outage in turn.shared.outages.items()
+        if outage.until is not None or outage.resets_at > turn.now
+    }
+    turn.share(outages=outages)
     for ticket in list(turn.tickets.values()):
         if ticket.ask and ticket.ask.kind == "account":
             pipeline.resume(turn, ticket)

@@ -68,6 +68,9 @@ def _retry(turn: Turn, ticket: Ticket, _: str) -> None:
         )  # its failures are its own now
     elif not ticket.ask and turn.shared.outages:
         turn.share(outages={})
+        if ticket.job or any(entry.ticket == ticket.id for entry in turn.shared.queue):
+            turn.note("retried", "A person asked for another try of every resting agent.", ticket)
+            return  # it is at work, and must keep its paths
     elif turn.now >= ticket.not_before:
         ask = _asking(ticket, "retry")
         if ask.kind in ("questions", "taken"):

@@ -3,7 +3,8 @@
 One job at a time pushes all that has changed. A failure is tried again with backoff and holds up no ticket.
 """
 
-from towpath.model.job import Broke, Objection, Publish, Published
+from towpath.model.job import Broke, Publish, Published
+from towpath.model.objection import Objection
 from towpath.model.record import replace
 from towpath.model.settings import Settings
 from towpath.model.text import listed

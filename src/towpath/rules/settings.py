@@ -4,7 +4,7 @@ import re
 
 from towpath.model.problem import Problem, did_you_mean
 from towpath.model.record import replace
-from towpath.model.settings import DEFAULT_STAGES, Agent, Settings, Stage
+from towpath.model.settings import DEFAULT_STAGES, Agent, Settings, Stage, Temporal
 from towpath.rules import accounts, globs
 
 _OWN_KINDS = ("agent", "review", "command", "wait", "approval")
@@ -16,6 +16,10 @@ def complete(settings: Settings, cores: int) -> Settings:
     _check_order(settings)
     if settings.land != "local" and not settings.remote:
         raise Problem(f'land = "{settings.land}" needs a remote, and there is none.', 'Add one, or set land = "local".')
+    if settings.temporal and not settings.remote:
+        raise Problem(
+            "[temporal] needs a remote, since work travels through it.", "Add one:  git remote add origin URL"
+        )
     for path in settings.caches:
         if not path.startswith(("/", "~/")) or not path.strip("~/."):
             raise Problem(f"caches holds {path!r}.", 'Name one folder outside the checkout, like "~/.cache/pip".')
@@ -40,6 +44,7 @@ def complete(settings: Settings, cores: int) -> Settings:
         settings,
         stage={name: _stage(name, settings.stage.get(name, Stage()), builder) for name in settings.stages},
         agents={name: replace(agent, account=_account(name, agent)) for name, agent in settings.agents.items()},
+        temporal=settings.temporal and complete_temporal(settings.temporal),
         check_slots=settings.check_slots or max(2, cores // 2),
         copy=_paths("copy", settings.copy),
         setup_inputs=_paths("setup_inputs", settings.setup_inputs),
@@ -53,6 +58,18 @@ def complete(settings: Settings, cores: int) -> Settings:
     if settings.agents:
         _check_arm(settings)
     return settings
+
+
+def complete_temporal(temporal: Temporal) -> Temporal:
+    found = re.fullmatch(r"(?:(https?|grpcs?)://)?([\w.-]+|\[[0-9a-fA-F:]+\])(?::(\d{1,5}))?/?", temporal.address)
+    if found is None or int(found[3] or 0) > 65535:
+        raise Problem(f"Temporal's address is {temporal.address!r}.", 'Write it as HOST:PORT, like "localhost:7233".')
+    if not (temporal.namespace and temporal.queue):
+        raise Problem("Temporal's namespace and queue cannot be empty.", "Leave them out, for the usual ones.")
+    if temporal.heartbeat_timeout < 1:
+        raise Problem("temporal.heartbeat_timeout is under 1s, so live workers would be given up.", 'Try "30s".')
+    tls = True if temporal.tls is None and (found[1] or "").endswith("s") else temporal.tls
+    return replace(temporal, address=f"{found[2]}:{found[3] or 7233}", tls=tls)
 
 
 def _account(name: str, agent: Agent) -> str:

@@ -6,7 +6,7 @@ from towpath.model.limits import MOST_PATTERNS
 from towpath.model.record import replace
 from towpath.model.text import count, listed, one_line
 from towpath.model.ticket import Repair, Ticket, Work, checkpoint_ref
-from towpath.rules import accounts, budgets, globs, pipeline, publishing, repairs, tickets, waits, write_sets
+from towpath.rules import accounts, budgets, globs, pipeline, placement, publishing, repairs, tickets, waits, write_sets
 from towpath.rules.checks import Checks, command_for
 from towpath.rules.turn import Turn
 
@@ -43,6 +43,8 @@ def _judge(turn: Turn, ticket: Ticket, job: Attempt, result: Result, changed_bef
     elif result.outcome == "misconduct":
         turn.note("failed", result.detail, ticket)
         pipeline.ask_person(turn, ticket, "blocked", result.detail, result.log)
+    elif result.outcome == "held_back":
+        _held_back(turn, ticket, result)
     elif result.outcome == "over_budget":
         budgets.cut_off(turn, ticket, result.usage)
     elif result.outcome == "failed" and job.role == "command":
@@ -70,6 +72,13 @@ def _judge(turn: Turn, ticket: Ticket, job: Attempt, result: Result, changed_bef
             set_aside(turn, turn.put(ticket, changed=changed_before), why)
 
 
+def _held_back(turn: Turn, ticket: Ticket, result: Result) -> None:
+    if private := tuple(each for each in result.objections if each.kind != "size"):
+        publishing.stop_for(turn, ticket, private)
+    else:
+        pipeline.ask_person(turn, ticket, "size", f"{result.detail} Approve its size, or reject it.")
+
+
 def _book(turn: Turn, ticket: Ticket, job: Attempt, result: Result) -> Ticket:
     """Record what holds however the attempt ended."""
     agent = turn.settings.agents.get(job.agent)
@@ -88,7 +97,7 @@ def _book(turn: Turn, ticket: Ticket, job: Attempt, result: Result) -> Ticket:
     )
     budgets.book(turn, result.usage)
     ticket = replace(ticket, usage=ticket.usage + result.usage, budgeted=ticket.budgeted + result.usage)
-    ticket = replace(ticket, job="", worktree=result.worktree or ticket.worktree)
+    ticket = replace(placement.placed(ticket, job, result), job="", worktree=result.worktree or ticket.worktree)
     if not result.began and job.role != "update":
         ticket = replace(ticket, starts={**ticket.starts, job.stage: job.number - 1})
     if result.session and job.role == "write":
@@ -151,7 +160,9 @@ def _stop_for_private(turn: Turn, ticket: Ticket, agent: str, findings: list[Fin
     )
     publishing.something_changed(turn)
     where = "Nothing of it was pushed."
-    if ticket.pushed or turn.is_running(Publish):
+    if turn.settings.temporal:
+        where = f"It has already passed through {turn.settings.remote}, between the workers."
+    elif ticket.pushed or turn.is_running(Publish):
         ref = ticket.pushed or checkpoint_ref(ticket.id)
         where = f"It was already pushed to {turn.settings.remote}, in {ref}; that ref is being replaced without it."
     pipeline.ask_person(turn, ticket, "secret", f"{agent} reports {listed(places)}. {publishing.ROTATE} {where}")

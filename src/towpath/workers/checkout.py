@@ -66,6 +66,12 @@ class Checkout:
         self.notes = notes
         return notes
 
+    def noted_at(self) -> float:
+        try:
+            return self._notes_file.stat().st_mtime
+        except OSError:
+            return 0.0
+
     def furnish(self, ticket: str) -> None:
         notes = self.notes or Notes(ports.reserve(self.path), "")
         is_ours = os.path.isdir(notes.tmp) and os.stat(notes.tmp).st_uid == os.getuid()

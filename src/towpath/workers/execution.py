@@ -157,7 +157,9 @@ class Execution:
         prompt_file.write_text(prompt, encoding="utf-8")
         if spec.settings.sandbox:
             state, settings = catalog.own_files(spec.agent, env)
-            argv, env = checkout.confined(tuple(argv), env, [self._folder.exchange, *state], settings)
+            argv, env = checkout.confined(
+                tuple(argv), env, [self._folder.exchange, *state], [self._folder.program, *settings]
+            )
         ending = self._start(argv, env, prompt_file)
         adapter.conclude()
         self._spent += adapter.account.usage

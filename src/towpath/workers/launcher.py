@@ -24,11 +24,12 @@ from towpath.workers.folder import Progress
 from towpath.workers.local import KEY_WIDTH
 
 
-def main(root: str, common_dir: str) -> None:
+def main(root: str, common_dir: str, home: str) -> None:
     repo = Repo(Path(root), Path(common_dir))
+    repo.home = Path(home)
     line = socket.socket(fileno=os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    _warm_up(repo)
+    _warm_up()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     gc.freeze()
     while True:
@@ -41,9 +42,8 @@ def main(root: str, common_dir: str) -> None:
         os.close(descriptors[0])
 
 
-def _warm_up(repo: Repo) -> None:
+def _warm_up() -> None:
     """Do once what every supervisor would do first, since a slot stands idle meanwhile."""
-    _ = repo.home
     processes.adopt_orphans(False)
     globs.covers(Settings().merge.append_only, "")
     for record in (Spec, Progress, Notes):

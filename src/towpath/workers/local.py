@@ -11,6 +11,7 @@ from typing import Protocol
 
 from towpath.git.repo import Repo
 from towpath.model.attempt import Result, Spec
+from towpath.model.ticket import Ticket
 from towpath.system import locks
 from towpath.system.files import read_end
 from towpath.workers.folder import AttemptFolder
@@ -27,6 +28,13 @@ class Executor(Protocol):
 
     def forget(self, key: str) -> None:
         """The result has been stored, and the log is of no use."""
+
+    def release(self, ticket: Ticket) -> None:
+        """The ticket has closed, so other machines may let go of it."""
+
+    def warm_up(self) -> object: ...
+
+    def close(self) -> None: ...
 
 
 class LocalExecutor:
@@ -60,13 +68,17 @@ class LocalExecutor:
     def forget(self, key: str) -> None:
         shutil.rmtree(AttemptFolder(self._repo.state, key).path, ignore_errors=True)
 
+    def release(self, ticket: Ticket) -> None:
+        """No other machine has it."""
+
     def warm_up(self) -> socket.socket:
         if self._line is None or self._launcher is None or self._launcher.poll() is not None:
             self._line, theirs = socket.socketpair()
             repo = self._repo
+            repo.state.mkdir(exist_ok=True)
             with theirs, (repo.state / "supervisors.log").open("ab") as log:
                 self._launcher = subprocess.Popen(
-                    [sys.executable, "-P", "-m", "towpath.workers.launcher", repo.root, repo.common_dir],
+                    [sys.executable, "-P", "-m", "towpath.workers.launcher", repo.root, repo.common_dir, repo.home],
                     stdin=theirs.fileno(),
                     stdout=log,
                     stderr=log,

@@ -102,12 +102,12 @@ def _expanded(path: str, env: Mapping[str, str]) -> Path:
 
 def _secrets(repo: Repo, settings: Settings) -> list[Path]:
     config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-    keys = (os.environ.get("TEMPORAL_TLS_CLIENT_KEY_PATH"), settings.temporal and settings.temporal.tls_key)
+    key = settings.temporal.tls_key if settings.temporal else ""
     paths = (
-        *(repo.state, state_folder(), *map(Path, _SOCKETS)),
+        *(repo.state, repo.home, state_folder(), *map(Path, _SOCKETS)),
         *(Path.home() / name for name in _LOGINS_AT_HOME),
         *(config / name for name in _LOGINS_IN_CONFIG),
-        *(repo.root / os.path.expanduser(key) for key in keys if key),
+        *([repo.root / os.path.expanduser(key)] if key else []),
     )
     found = sorted({path.resolve() for path in paths if os.path.exists(path)})
     return [path for path in found if not any(other in path.parents for other in found)]

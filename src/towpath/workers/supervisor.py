@@ -200,17 +200,15 @@ class Supervisor:
         return replace(result, work=work, changed=changed, too_large=storable(staged.why))
 
     def _keep_draft(self, workspace: Workspace, result: Result) -> Result:
-        """The files stay as they are for the next attempt, and a checkpoint holds them too."""
         try:
-            snapshot = workspace.snapshot()
-            work, _ = workspace.measure()
-            merging_in = self.spec.update_to if (workspace.git_dir / "MERGE_HEAD").exists() else ""
-            changes = diffs.changes(workspace.git, merging_in or work.base, snapshot.tree)
+            work, changed = workspace.draft()
         except (Problem, OSError) as error:
             return replace(result, detail=f"{result.detail} No checkpoint could be taken: {error}")
-        return replace(result, work=work, changed=tuple(storable(change.path) for change in changes))
+        return replace(result, work=work, changed=changed)
 
     def _checkpoint(self) -> None:
+        if self.spec.tethered and not bell.is_listening(self.repo.state / "engine.bell"):
+            self.folder.ask_to_stop()  # its worker is dead, so the ticket goes on elsewhere
         try:
             if self.workspace:
                 self._unpushed |= self.workspace.snapshot().is_new
@@ -223,7 +221,7 @@ class Supervisor:
         if not (self._unpushed and publishing.is_on(self.spec.settings)):
             return
         self._unpushed = False
-        if not signals.send(self.repo.state, Signal(self.spec.key, "checkpoint")):
+        if not signals.send(self.repo.state, Signal(self.spec.key, "checkpoint")) and not self.spec.tethered:
             module = [sys.executable, "-P", "-m", "towpath.workers.lone_push"]
             argv = [*module, str(self.repo.root), str(self.repo.common_dir), self.spec.key]
             output = self.folder.path / "push.log"

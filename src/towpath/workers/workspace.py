@@ -69,10 +69,9 @@ class Workspace:
         git, git_dir, append_only = self.git, self.git_dir, self.spec.settings.merge.append_only
         if (git_dir / "index.lock").exists() and self.spec.role != "update":
             (git_dir / "index.lock").unlink()  # the attempt's whole process tree has ended, so its holder is dead
-        for name, operation in _OPERATIONS.items():
-            if (git_dir / name).exists():
-                self.snapshot()
-                git.run(operation, "--quit", check=False)
+        if any((git_dir / name).exists() for name in _OPERATIONS):
+            self.snapshot()
+            self.quit_operations()
         snapshots.reveal_hidden(git)
         staged = stage_all(git, self.base, self.checkout.leave_out(allow_large=self.spec.allow_large))
         head, head_tree = self._return_to_branch()
@@ -86,6 +85,19 @@ class Workspace:
                 work, changes = diffs.described(git, Work(head, head_tree, commit, staged.tree), append_only)
                 return staged, work, tuple(storable(change.path) for change in changes)
         return staged, *self.measure()
+
+    def quit_operations(self) -> None:
+        for name, operation in _OPERATIONS.items():
+            if (self.git_dir / name).exists():
+                self.git.run(operation, "--quit", check=False)
+
+    def draft(self) -> tuple[Work, tuple[str, ...]]:
+        """The branch, and the paths that differ on disk. The files stay as they are, and a checkpoint holds them."""
+        snapshot = self.snapshot()
+        work, _ = self.measure()
+        merging_in = self.spec.update_to if (self.git_dir / "MERGE_HEAD").exists() else ""
+        changes = diffs.changes(self.git, merging_in or work.base, snapshot.tree)
+        return work, tuple(storable(change.path) for change in changes)
 
     def leave_base(self) -> None:
         """Git lets a worktree switch to the base branch while the person is on another."""
@@ -131,7 +143,7 @@ class Workspace:
         head = self.git.out("rev-parse", self.branch)
         if head != self.spec.commit:
             commits.archive(self.git, self.spec.ticket, head)
-            self._switch(head, self.spec.commit)
+            self.switch(head, self.spec.commit)
             self.git.run("update-ref", self.branch, self.spec.commit, head)
 
     def catch_up(self, work: Work, onto: str, *, leave_conflicts: bool) -> merging.Merged:
@@ -144,7 +156,7 @@ class Workspace:
             return merged
         # The mark comes first: whatever is on disk after a crash is then committed as the merge that it is.
         (self.git_dir / "MERGE_HEAD").write_text(f"{onto}\n")
-        self._switch(work.head, merged.tree)
+        self.switch(work.head, merged.tree)
         if merged.conflicts:
             cleared = [f"0 {'0' * len(onto)}\t{path}" for path in {entry.split("\t", 1)[1] for entry in merged.stages}]
             git.run("update-index", "-z", "--index-info", stdin=nul_joined([*cleared, *merged.stages]))
@@ -160,7 +172,7 @@ class Workspace:
             self.base = onto
         return merged
 
-    def _switch(self, head: str, tree: str) -> None:
+    def switch(self, head: str, tree: str) -> None:
         self.git.run("update-index", "-q", "--refresh", check=False)
         if self.git.run("read-tree", "-m", "-u", head, tree, check=False).returncode:
             # All work is committed by now, so only what `setup` made can be in the way.

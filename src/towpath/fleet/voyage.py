@@ -1,0 +1,201 @@
+"""One attempt on a worker, as the engine sees it. Each step can be done again after a crash.
+
+The ticket's worktree here follows the worker's, checkpoint by checkpoint. So the rest of the engine, and a person who
+looks or takes over, find the work where it always is.
+"""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import wait
+from contextlib import closing, suppress
+from typing import TypeVar
+
+from towpath.fleet import packing
+from towpath.fleet.channel import Channel
+from towpath.fleet.link import Link, Standing
+from towpath.git.remote_refs import FALLBACK, NAMESPACE
+from towpath.git.repo import Repo
+from towpath.git.runner import GitFailed
+from towpath.model.attempt import IN_TICKET_WORKTREE, Result, Spec
+from towpath.model.duration import spoken
+from towpath.model.event import Signal
+from towpath.model.order import Delivery, Order, Pulse
+from towpath.model.problem import Problem
+from towpath.model.record import replace
+from towpath.model.text import listed
+from towpath.rules import pipeline, placement
+from towpath.workers import mirror, signals
+from towpath.workers.folder import AttemptFolder, Progress
+from towpath.workers.log import Log
+from towpath.workers.workspace import Workspace
+
+T = TypeVar("T")
+
+_LOOKS_PER_SECOND = 50  # for all attempts together
+_SOONEST_LOOK = 0.5
+_SHORT_SILENCE = 5.0
+_WAITS: dict[Standing, str] = {
+    "unreachable": "waiting for Temporal, which does not answer",
+    "unattended": "waiting for a worker: none is running",
+    "queued": "waiting for a free worker",
+    "taken": "waiting for a free worker",
+}
+
+
+class Voyage:
+    def __init__(self, repo: Repo, spec: Spec, folder: AttemptFolder, link: Link, afloat: Callable[[], int]) -> None:
+        assert spec.settings.temporal is not None
+        self._repo = repo
+        self._spec = spec
+        self._temporal = spec.settings.temporal
+        self._folder = folder
+        self._link = link
+        self._afloat = afloat
+        self._workspace = Workspace(repo, spec) if spec.role in IN_TICKET_WORKTREE else None
+        self._progress = folder.progress() or Progress("", time.time())
+        self._pulse = Pulse("")
+        self._mirrored = ""
+        self._alerted: set[str] = set()
+
+    def run(self, order: Order | None) -> Result:
+        with closing(Log(self._folder.log)) as self._log:
+            try:
+                result = self._travel(order)
+            except Problem as problem:
+                result = Result("broken", str(problem), began=self._pulse.has_begun, usage=self._pulse.usage)
+            if result.detail:
+                self._log.note(result.detail)
+        result = replace(result, seconds=result.seconds or time.time() - self._progress.since)
+        if self._workspace is None or not self._workspace.checkout.path.exists():
+            return result
+        work, changed = self._workspace.draft()  # read from git here, whatever the worker said
+        return replace(result, work=work, changed=changed, worktree=str(self._workspace.checkout.path))
+
+    def _travel(self, order: Order | None) -> Result:
+        if order is None:
+            if self._folder.must_stop():
+                return Result("stopped", "Stopped before it began.")
+            order, objections = packing.pack(self._repo, self._spec, self._workspace)
+            if objections:
+                detail = f"It cannot go to a worker: the scanner held back {listed([str(o) for o in objections])}."
+                return Result("held_back", detail, objections=tuple(objections))
+            self._folder.write(order)
+        if not self._progress.place:
+            order = self._open_channel(order)
+            self._record(place="waiting for a worker")
+        while (delivery := self._follow(order)).result is None and not placement.is_pinned(self._spec):
+            self._folder.write(order := replace(order, round=order.round + 1))
+        self._hear(delivery.pulse)
+        absent = f"The files are on the worker {self._spec.worker}, which does not take it. Start that worker."
+        result = delivery.result or Result("broken", absent)
+        self._patiently(lambda: self._close_channel(order))
+        usage = self._pulse.usage if result.outcome == "lost" else result.usage
+        return replace(result, worker=self._pulse.worker, usage=usage)
+
+    def _channel(self, order: Order) -> Channel:
+        return Channel(self._repo, self._spec.settings.remote, order.ref)
+
+    def _open_channel(self, order: Order) -> Order:
+        """A broken lease means that it was opened before a crash."""
+
+        def push() -> None:
+            nonlocal order
+            try:
+                self._channel(order).move("", order.envelope)
+            except GitFailed as error:
+                if "remote rejected" not in error.cause or not order.ref.startswith(NAMESPACE):
+                    raise
+                self._folder.write(order := replace(order, ref=order.ref.replace(NAMESPACE, FALLBACK, 1)))
+                self._channel(order).move("", order.envelope)
+
+        self._patiently(push)
+        return order
+
+    def _patiently(self, step: Callable[[], T]) -> T:
+        """An outage of the remote is waited out, since a model's finished turn may lie behind it."""
+        give_up_at, failures = time.monotonic() + self._temporal.queue_timeout, 0
+        while True:
+            try:
+                return step()
+            except GitFailed as error:
+                failures += 1
+                is_hopeless = self._folder.must_stop() or "remote rejected" in error.cause
+                if time.monotonic() > give_up_at or (is_hopeless and failures > 1):
+                    raise
+                if failures == 3:
+                    self._alert(f"Its work cannot pass through {self._spec.settings.remote}. {error.cause}")
+                time.sleep(min(5.0, pipeline.backoff(failures) / 4))
+
+    def _follow(self, order: Order) -> Delivery:
+        coming = self._link.send(order)
+        taken_at = time.monotonic()
+        while not wait([coming], max(_SOONEST_LOOK, self._afloat() / _LOOKS_PER_SECOND)).done:
+            standing, pulse = self._link.look(order)
+            if standing == "taken":
+                taken_at = time.monotonic()
+            if pulse and pulse.has_begun:
+                self._hear(pulse)
+                self._catch_up(order, pulse.pushed)
+            else:
+                self._record(place=_WAITS[standing])
+            waited, must_stop = time.monotonic() - taken_at, self._folder.must_stop()
+            if standing in ("unreachable", "unattended") and waited > _SHORT_SILENCE:
+                self._alert(f"It is {_WAITS[standing]} ({self._temporal.address}, queue {self._temporal.queue}).")
+            is_idle = standing == "queued" or waited > (_SHORT_SILENCE if self._pulse.has_begun else 0)
+            if (must_stop and is_idle and standing != "taken") or waited > self._temporal.queue_timeout:
+                coming.cancel()
+                self._link.cancel(order, at_once=True)
+                why = f"It was {_WAITS[standing]}, for {spoken(waited)} (temporal.queue_timeout)."
+                ending = Result("stopped", "Stopped.") if must_stop else Result("broken", why)
+                return Delivery(self._pulse, replace(ending, began=self._pulse.has_begun, usage=self._pulse.usage))
+            if must_stop:
+                self._link.cancel(order)
+        return coming.result()
+
+    def _hear(self, pulse: Pulse) -> None:
+        if not pulse.has_begun:
+            return
+        self._pulse, heard = pulse, self._progress.heard
+        if not heard and not self._progress.place.startswith("on "):
+            self._log.note(f"On the worker {pulse.worker}.")
+        if pulse.offset > heard:
+            self._log.note(f"Some of the log is left out. The worker {pulse.worker} has all of it.")
+        for line in pulse.log[max(0, heard - pulse.offset) :].split("\n")[:-1]:
+            self._log.line(line)
+        self._log.flush()
+        for text in pulse.alerts:
+            self._alert(text)
+        self._record(place=f"on {pulse.worker}", usage=pulse.usage, heard=max(heard, pulse.offset + len(pulse.log)))
+
+    def _catch_up(self, order: Order, pushed: str) -> None:
+        if pushed and pushed != self._mirrored:
+            with suppress(GitFailed):  # the next look tries again
+                self._take(order, self._channel(order).read())
+                signals.send(self._repo.state, Signal(self._spec.key, "checkpoint"))
+
+    def _take(self, order: Order, commit: str | None) -> None:
+        if self._workspace and commit and commit not in (order.envelope, self._mirrored):
+            if kept := mirror.become(self._workspace, commit):
+                self._alert(f"Its worktree here was edited while a worker had it. Those edits are now in {kept}")
+            self._mirrored = commit
+
+    def _close_channel(self, order: Order) -> None:
+        """The work is here before the ref goes, and the lease shows that no more came meanwhile."""
+        channel = self._channel(order)
+        last = self._mirrored or order.envelope
+        if self._pulse.pushed in ("", last) and channel.move(last, None):
+            return
+        while commit := channel.read():
+            self._take(order, commit)
+            if channel.move(commit, None):
+                return
+
+    def _alert(self, text: str) -> None:
+        if text not in self._alerted:
+            self._alerted.add(text)
+            signals.send(self._repo.state, Signal(self._spec.key, "alert", text))
+
+    def _record(self, **changes: object) -> None:
+        if (progress := replace(self._progress, **changes)) != self._progress:
+            self._progress = progress
+            self._folder.write(progress)

@@ -1,0 +1,50 @@
+"""Keeps a ticket's worktree on two machines alike. A checkpoint carries it whole: files, index, HEAD and a merge."""
+
+from towpath.git import commits, diffs, snapshots
+from towpath.model.ticket import checkpoint_ref
+from towpath.workers.workspace import Workspace
+
+_MARK = "TOWPATH_EXCHANGED"
+
+
+def note_exchange(workspace: Workspace, checkpoint: str) -> None:
+    """The other machine has this checkpoint too."""
+    (workspace.git_dir / _MARK).write_text(checkpoint)
+
+
+def _exchanged(workspace: Workspace) -> str | None:
+    mark = workspace.git_dir / _MARK
+    return workspace.git.resolve(f"{mark.read_text()}^{{commit}}") if mark.exists() else None
+
+
+def become(workspace: Workspace, checkpoint: str, *, keep_own: bool = False) -> str:
+    """Make the worktree what the checkpoint says. Returns the ref that keeps whatever only this machine had.
+
+    With `keep_own`, its unsent changes are laid back on, in files that the other side has left alone.
+    """
+    git, ticket = workspace.git, workspace.spec.ticket
+    is_new = not workspace.checkout.path.exists()
+    workspace.open()
+    own, shared = workspace.snapshot(), _exchanged(workspace)
+    mine, theirs = snapshots.trailers_of(git, own.commit), snapshots.trailers_of(git, checkpoint)
+    unsent = diffs.changes(git, shared, own.tree) if shared else []
+    is_ahead = not is_new and (not shared or unsent or mine["Head"] != snapshots.trailers_of(git, shared)["Head"])
+    kept = commits.archive(git, ticket, own.commit) if is_ahead else ""
+
+    changed = {change.path for change in diffs.changes(git, shared, checkpoint)} if shared and unsent else set()
+    laid = [(each.new_mode, each.new, each.path) for each in unsent if keep_own and each.path not in changed]
+    tree = commits.edited_tree(git, git.out("rev-parse", f"{checkpoint}^{{tree}}"), laid)
+    (workspace.git_dir / "index.lock").unlink(missing_ok=True)  # nothing runs here now
+    if tree != own.tree:
+        git.run("read-tree", "--reset", own.tree)
+        workspace.switch(own.tree, tree)
+    workspace.quit_operations()
+    git.run("update-ref", "-m", "towpath: mirror", workspace.branch, theirs["Head"])
+    git.run("symbolic-ref", "HEAD", workspace.branch)
+    git.run("read-tree", "--reset", theirs.get("Index", theirs["Head"]))
+    (workspace.git_dir / "MERGE_HEAD").unlink(missing_ok=True)
+    if "Merging" in theirs:
+        (workspace.git_dir / "MERGE_HEAD").write_text(f"{theirs['Merging']}\n")
+    git.using(**commits.STAND_IN).run("update-ref", "--create-reflog", checkpoint_ref(ticket), checkpoint)
+    note_exchange(workspace, checkpoint)
+    return kept

@@ -1,0 +1,42 @@
+"""Plays many nights: `make simulate`, or `make simulate SEEDS=1234..1235` to see one night's story."""
+
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+
+from proof.night import Night
+
+
+def failure_of(seed):
+    try:
+        Night(seed).play()
+    except Exception as error:  # a rule that raises would stop the engine
+        return f"seed {seed}: {error!r}"
+    return None
+
+
+def tell(seed):
+    night = Night(seed)
+    try:
+        night.play()
+    finally:
+        for note in night.story:
+            print(f"{note.at - 1e6:9.1f} {note.ticket:3} {note.stage:11} {note.kind:12} {note.text}")
+
+
+def main(span):
+    first, _, last = span.rpartition("..")
+    seeds, began = range(int(first or 0), int(last)), time.monotonic()
+    if len(seeds) == 1:
+        return tell(seeds[0])
+    failures = 0
+    with ProcessPoolExecutor() as pool:
+        for failure in filter(None, pool.map(failure_of, seeds, chunksize=100)):
+            failures += 1
+            print(failure, flush=True)
+    print(f"{len(seeds):,} nights in {time.monotonic() - began:.0f} s; {failures} broke a promise.")
+    return int(failures > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1]))

@@ -1,0 +1,182 @@
+"""Takes one ticket through every stage on real git, once for each fault at each point: `make sweep`.
+
+The points are what a run without faults was seen to do; see `site/sitecustomize.py`.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import zlib
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from support.yard import Yard, until
+
+FAULTS = ("kill", "git", "disk", "remote")
+STAGES = ["claim", "brief", "build", "code-review", "simplify", "arm", "merge"]
+# It says what it wrote only once that is on the disk.
+WRITES = """for file in a.txt notes.ignored; do
+    echo "$STAGE $N" >>$file || exit 1; echo "$file $STAGE $N" >>"$OUT/wrote"
+done"""
+# A crash beside one of these is the same as a crash beside the effect before it.
+READERS = (
+    *("rev-parse", "rev-list", "cat-file", "diff-tree", "ls-files", "for-each-ref", "merge-base", "check-attr"),
+    *("status", "log", "version", "remote", "config", "symbolic-ref", "var"),
+)
+_OUTAGE = 4.0
+_RECOVERY_STEPS = 60
+
+
+class Case(NamedTuple):
+    """`again` is the effect of the recovery at which it is killed once more."""
+
+    fault: str
+    point: str
+    time: int
+    when: str = "before"
+    again: int = 0
+
+    def __str__(self):
+        again = f", and at effect {self.again} of the recovery" if self.again else ""
+        return f"{self.fault} {self.when} [{self.point}] #{self.time}{again}"
+
+
+@contextmanager
+def ticket_ready(*, small_disk=False):
+    with tempfile.TemporaryDirectory(prefix="towpath-sweep-") as folder:
+        disk = Path(folder, "disk")
+        disk.mkdir()
+        if small_disk:
+            subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16m", "none", disk], check=True)
+        yard = Yard(disk)
+        yard.out, yard.remote = Path(folder), Path(folder, "remote.git")
+        yard.env["OUT"] = folder
+        try:
+            yard.commit({".gitignore": "*.ignored\n"})
+            yard.add_remote()
+            scripts = {"brief": "true", "simplify": WRITES}
+            settings = {"land": "push", "check": "true", "limits": {"free_disk": 0}}
+            yard.configure(WRITES, arm="pass", stages=STAGES, scripts=scripts, **settings)
+            yard.add("a")
+            yield yard
+        finally:
+            yard.kill_everything()
+            if small_disk:
+                subprocess.run(["umount", "-l", disk], check=True)
+
+
+def run_with(yard, name, **plan):
+    """Returns whether the fault struck."""
+    paths = {"log": yard.out / f"{name}.log", "struck": yard.out / f"{name}.struck", "filler": yard.folder / "filler"}
+    plan = json.dumps({**plan, **paths, "remote": yard.remote}, default=str)
+    plain, yard.env = yard.env, {**yard.env, "SWEEP": plan, "PYTHONPATH": str(Path(__file__).with_name("site"))}
+    engine = yard.start()
+    yard.env = plain
+    until(lambda: engine.poll() is not None or paths["struck"].exists())
+    with suppress(subprocess.TimeoutExpired):
+        engine.wait(_OUTAGE)  # some runs end during the outage, and some outlast it
+    paths["filler"].unlink(missing_ok=True)
+    with suppress(FileNotFoundError):
+        os.rename(f"{yard.remote}.away", yard.remote)
+    engine.wait(120)
+    return paths["struck"].exists()
+
+
+def cases():
+    with ticket_ready() as yard:
+        run_with(yard, "survey")
+        assert yard.landed(yard.remote) == ["a"], yard.read("engine-output")
+        seen = Counter(yard.read("survey.log").splitlines())
+    points = [(point, number) for point, times in seen.items() for number in range(1, times + 1)]
+    verbs = {point: point.split()[2] if ": git " in point else None for point in seen}
+    found = []
+    for point, number in points:
+        verb = verbs[point]
+        if verb not in READERS:
+            for when in ("before", "after"):
+                again = 1 + zlib.crc32(f"{point}{number}{when}".encode()) % _RECOVERY_STEPS
+                found.append(Case("kill", point, number, when, again))
+            found += [Case("disk", point, number)] * (" os.remove " not in point and " shutil.rmtree " not in point)
+        found += [Case("git", point, number)] * bool(verb)
+        found += [Case("remote", point, number, when) for when in ("before", "after")] * (
+            verb in ("push", "fetch", "ls-remote")
+        )
+    return found
+
+
+def endure(case):
+    """Returns whether the fault struck: threads take turns differently, so a run may not reach every point."""
+    with ticket_ready(small_disk=case.fault == "disk") as yard:
+        if not run_with(yard, "first", **case._asdict()):
+            return False
+        if case.again:
+            run_with(yard, "again", fault="kill", point=None, time=case.again)
+        if yard.run(expect=None).returncode and case.fault != "kill":  # a long outage may rightly end at a person
+            yard.cli("retry", "a", expect=None)
+            yard.run(expect=None)
+        judge(yard, case)
+    return True
+
+
+def judge(yard, case):
+    output = yard.read("engine-output")
+    assert "Traceback" not in output and "bug" not in output, output
+    assert yard.ticket("a")["state"] == "landed", f"the run did not finish: {yard.ticket('a')['reason']}\n{output}"
+    assert yard.landed(yard.remote) == ["a"], "it did not land exactly once"
+    kept = {
+        "a.txt": yard.on_main("a.txt", yard.remote),
+        "notes.ignored": "".join(path.read_text() for path in yard.home.rglob("notes.ignored")),
+    }
+    for file, line in (row.split(" ", 1) for row in yard.read("wrote").splitlines()):
+        assert line in kept[file], f"lost: {line} in {file}"
+    if case.fault == "kill" and not list(yard.out.glob("*.struck/supervisor")):  # whose attempt is made again
+        assert yard.starts("a") == STAGES[2:-1], f"an agent was started twice: {yard.starts('a')}"
+    yard.git("fsck", "--no-dangling", "--connectivity-only")
+    until(lambda: not yard.processes(), 20)
+
+
+def outcome(case):
+    """In a process of its own, and for a full disk with mounts of its own."""
+    private = ["unshare", "--map-root-user", "--mount"] if case.fault == "disk" else []
+    argv = [*private, sys.executable, "-m", "proof.sweep", "--one", json.dumps(case)]
+    env = {"PATH": os.environ["PATH"], "PYTHONPATH": str(Path(__file__).parents[1])}
+    done = subprocess.run(argv, env=env, capture_output=True, text=True)
+    return (
+        done.stdout.strip() if done.returncode == 0 else f"FAILED {case}\n  --one '{argv[-1]}'\n{done.stderr[-2500:]}"
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("faults", nargs="*", default=FAULTS, metavar="FAULT", help=", ".join(FAULTS))
+    parser.add_argument("--only", default="", help="text that the point must hold")
+    parser.add_argument("--every-recovery", action="store_true", help="kill each recovery at each effect in turn")
+    parser.add_argument("--one", type=json.loads, help="one case, as a failure prints it")
+    options = parser.parse_args()
+    if options.one:
+        return print("survived" if endure(Case(*options.one)) else "not reached")
+    chosen = [case for case in cases() if case.fault in options.faults and options.only in case.point]
+    if options.every_recovery:
+        chosen = [case._replace(again=n) for case in chosen if case.again for n in range(1, _RECOVERY_STEPS + 1)]
+    print(dict(Counter(case.fault for case in chosen)), flush=True)
+    tally, began = Counter(), time.monotonic()
+    with ThreadPoolExecutor(2 * os.cpu_count()) as pool:
+        for case, said in zip(chosen, pool.map(outcome, chosen), strict=True):
+            tally[case.fault, said.split()[0] if said.startswith("FAILED") else said] += 1
+            if said.startswith("FAILED"):
+                print(said, flush=True)
+    for (fault, result), times in sorted(tally.items()):
+        print(f"{fault}: {times} {result}")
+    print(f"{len(chosen)} cases in {time.monotonic() - began:.0f} s")
+    return int(any(result == "FAILED" for _, result in tally))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
