@@ -65,6 +65,11 @@ def test_no_night_breaks_a_promise(first):
     assert list(filter(None, map(failure_of, range(first, first + 100)))) == []
 
 
+@pytest.mark.parametrize("seed", [2581, 4870])
+def test_a_pass_behind_a_conflict_leaves_the_head_of_the_queue_tested(seed):
+    Night(seed).play()
+
+
 def test_a_seed_tells_the_same_story_twice():
     nights = [Night(7), Night(7)]
     for night in nights:

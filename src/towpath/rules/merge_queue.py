@@ -74,11 +74,18 @@ def _build(turn: Turn, ticket: Ticket, parent: str) -> None:
     turn.start(BuildCandidate(ticket=ticket.id, parent=parent, head=ticket.work.head, first=first))
 
 
+def _front(turn: Turn, chain: list[Link]) -> list[Link]:
+    """The entries with no suspect ahead of them."""
+    return [link for link, entry in zip(chain, turn.shared.queue, strict=False) if link[0].id == entry.ticket]
+
+
 def _test(turn: Turn, slots: checks.Checks, chain: list[Link]) -> None:
-    vouched = max((place for place, link in enumerate(chain) if _passed(slots, link[2])), default=-1)
+    passes = [place for place, link in enumerate(chain) if _passed(slots, link[2])]
+    front = len(_front(turn, chain))  # a pass behind a suspect cannot land, so it vouches for none ahead of that
+    vouched = {ahead for place in passes for ahead in range(0 if place < front else front, place)}
     open_links = [(place, link) for place, link in enumerate(chain) if _passed(slots, link[2]) is None]
     live = [link for _, link in open_links if slots.is_live(link[2].tree, quick=False)]
-    idle = [link for place, link in open_links if place > vouched and link not in live]
+    idle = [link for place, link in open_links if place not in vouched and link not in live]
     if turn.is_running(BuildCandidate) and slots.free + len(live) < min(len(turn.shared.queue), window(turn)):
         idle = []  # the batch is about to grow
     if 0 < slots.free < len(idle):
@@ -93,8 +100,8 @@ def _land(turn: Turn, slots: checks.Checks, chain: list[Link]) -> None:
     if not chain or turn.running(Land) or not _tip_is_known(turn):
         return
     ready = 0
-    for place, (ticket, _, candidate) in enumerate(chain, 1):
-        if ticket.id != turn.shared.queue[place - 1].ticket or slots.is_live(candidate.tree, quick=False):
+    for place, (_, _, candidate) in enumerate(_front(turn, chain), 1):
+        if slots.is_live(candidate.tree, quick=False):
             break
         if _passed(slots, candidate):
             ready = place
