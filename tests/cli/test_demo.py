@@ -3,6 +3,7 @@ from pathlib import Path
 
 
 def test_the_demo_recovers_a_crash_and_fixes_a_finding_with_no_git_identity(yard):
+    yard.load_own_scanner()
     (yard.home / ".gitconfig").unlink()
     done = yard.cli("demo", "--keep", cwd=yard.folder)
     assert "common, crash" in done.stdout

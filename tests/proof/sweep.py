@@ -13,10 +13,11 @@ import time
 import zlib
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from support.scanning import shared_scanner
 from support.yard import Yard, until
 
 FAULTS = ("kill", "git", "disk", "remote")
@@ -76,7 +77,8 @@ def run_with(yard, name, **plan):
     """Returns whether the fault struck."""
     paths = {"log": yard.out / f"{name}.log", "struck": yard.out / f"{name}.struck", "filler": yard.folder / "filler"}
     plan = json.dumps({**plan, **paths, "remote": yard.remote}, default=str)
-    plain, yard.env = yard.env, {**yard.env, "SWEEP": plan, "PYTHONPATH": str(Path(__file__).with_name("site"))}
+    modules = (str(Path(__file__).with_name("site")), yard.env["PYTHONPATH"])
+    plain, yard.env = yard.env, {**yard.env, "SWEEP": plan, "PYTHONPATH": os.pathsep.join(modules)}
     engine = yard.start()
     yard.env = plain
     until(lambda: engine.poll() is not None or paths["struck"].exists())
@@ -146,7 +148,7 @@ def outcome(case):
     """In a process of its own, and for a full disk with mounts of its own."""
     private = ["unshare", "--map-root-user", "--mount"] if case.fault == "disk" else []
     argv = [*private, sys.executable, "-m", "proof.sweep", "--one", json.dumps(case)]
-    env = {"PATH": os.environ["PATH"], "PYTHONPATH": str(Path(__file__).parents[1])}
+    env = {"PATH": os.environ["PATH"], "PYTHONPATH": str(Path(__file__).parents[1]), "YARD": json.dumps(Yard.common)}
     done = subprocess.run(argv, env=env, capture_output=True, text=True)
     return (
         done.stdout.strip() if done.returncode == 0 else f"FAILED {case}\n  --one '{argv[-1]}'\n{done.stderr[-2500:]}"
@@ -160,8 +162,11 @@ def main():
     parser.add_argument("--every-recovery", action="store_true", help="kill each recovery at each effect in turn")
     parser.add_argument("--one", type=json.loads, help="one case, as a failure prints it")
     options = parser.parse_args()
-    if options.one:
-        return print("survived" if endure(Case(*options.one)) else "not reached")
+    with nullcontext(json.loads(os.environ["YARD"])) if "YARD" in os.environ else shared_scanner() as Yard.common:
+        return print("survived" if endure(Case(*options.one)) else "not reached") if options.one else sweep(options)
+
+
+def sweep(options):
     chosen = [case for case in cases() if case.fault in options.faults and options.only in case.point]
     if options.every_recovery:
         chosen = [case._replace(again=n) for case in chosen if case.again for n in range(1, _RECOVERY_STEPS + 1)]

@@ -61,6 +61,8 @@ def is_alive(pid):
 
 
 class Yard:
+    common = {}  # variables for every yard of this session
+
     def __init__(self, folder):
         self.folder = Path(folder).resolve()
         self.repo = self.folder / "repo"
@@ -78,10 +80,15 @@ class Yard:
             "LANG": "C.UTF-8",
             "GIT_CONFIG_NOSYSTEM": "1",
             "OUT": str(self.out),
+            **self.common,
         }
         self.hold = self.script("hold", HOLD)
         self.git("init", "-q")
         self.commit({"README.md": "A project.\n"}, "Begin")
+
+    def load_own_scanner(self):
+        for name in self.common:
+            del self.env[name]
 
     def script(self, name, text):
         path = self.folder / name

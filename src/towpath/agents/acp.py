@@ -9,7 +9,8 @@ from typing import Any
 import msgspec
 
 from towpath.agents import acp_presets, guards, reports, shell
-from towpath.agents.adapter import Account, Call, json_object, number, part, parts, program, usage_from
+from towpath.agents.adapter import Account, Call, json_object, number, part, parts, usage_from
+from towpath.agents.programs import program
 from towpath.model.activity import Activity
 from towpath.model.attempt import Trouble, TroubleKind
 from towpath.model.record import Record, replace

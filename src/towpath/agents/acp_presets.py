@@ -1,11 +1,12 @@
 """How to start the ACP agents that Towpath knows by name. Any other gets its `command` as it is written."""
 
-import json
 import os
 import re
 from typing import NamedTuple
 
-from towpath.agents.adapter import program_name
+import msgspec
+
+from towpath.agents.programs import program_name
 from towpath.model.settings import Agent
 
 
@@ -17,13 +18,12 @@ class Preset(NamedTuple):
 
 
 _ASK = dict.fromkeys(("edit", "bash", "webfetch", "websearch", "external_directory"), "ask")
+_PERMISSIONS = msgspec.json.encode({**_ASK, "task": "deny", "question": "deny"}).decode()
 PRESETS = {
     # Each new checkout is a folder that Gemini CLI has not seen, and would otherwise refuse.
     "gemini": Preset(("--acp", "--skip-trust"), "--model", "--resume"),
     # Left alone, opencode asks for nothing.
-    "opencode": Preset(
-        ("acp",), "", "--session", {"OPENCODE_PERMISSION": json.dumps({**_ASK, "task": "deny", "question": "deny"})}
-    ),
+    "opencode": Preset(("acp",), "", "--session", {"OPENCODE_PERMISSION": _PERMISSIONS}),
 }
 
 

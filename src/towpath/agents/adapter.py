@@ -1,7 +1,6 @@
 """What every agent program looks like to the supervisor. An adapter lives for one start of the program."""
 
 import os
-import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +13,6 @@ from towpath.model.attempt import Report, Role, Trouble
 from towpath.model.settings import Agent, Command
 from towpath.model.ticket import Session
 from towpath.model.usage import Usage
-from towpath.rules import judges
 
 
 @dataclass(frozen=True)
@@ -72,31 +70,6 @@ class Adapter(Protocol):
 
     def conclude(self) -> None:
         """The process tree has ended."""
-
-
-def program(agent: Agent, default: str) -> list[str]:
-    """The start of the argument list, to which an adapter adds its flags."""
-    if isinstance(agent.command, str) and not Path(agent.command).is_file():
-        return ["/bin/sh", "-c", f'{agent.command} "$@"', default]
-    return [agent.command] if isinstance(agent.command, str) else list(agent.command or [default])
-
-
-def program_name(agent: Agent) -> str:
-    if isinstance(agent.command, str) and os.path.isfile(agent.command):
-        return agent.command
-    words = agent.command.split() if isinstance(agent.command, str) else agent.command
-    return words[0] if words else str(agent.kind)
-
-
-def anchored(command: Command | None, root: Path) -> Command | None:
-    """An agent's program is the one in the person's checkout, never the copy in the work."""
-    script = judges.script_of(command)
-    if command is None or script is None or not (root / script).is_file():
-        return command
-    if isinstance(command, tuple):
-        return tuple(str(root / script) if word == script else word for word in command)
-    spelled = next(form for form in (f'"{script}"', f"'{script}'", script, "") if form in command)
-    return command.replace(spelled, shlex.quote(str(root / script)), 1) if spelled else command
 
 
 def json_object(line: str) -> dict[str, Any] | None:

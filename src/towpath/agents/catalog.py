@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from towpath.agents import acp_presets
-from towpath.agents.adapter import program_name
+from towpath.agents.programs import program_name
 from towpath.model.problem import Problem
 from towpath.model.record import replace
 from towpath.model.settings import Agent

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from towpath.agents import claude_permissions, claude_placeholders, reports, shell
-from towpath.agents.adapter import Account, Call, json_object, number, part, parts, program, usage_from
+from towpath.agents.adapter import Account, Call, json_object, number, part, parts, usage_from
+from towpath.agents.programs import program
 from towpath.model.activity import Activity
 from towpath.model.attempt import Trouble, TroubleKind
 from towpath.model.settings import Agent

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from towpath.agents import codex_permissions, guards, reports, shell
-from towpath.agents.adapter import Account, Call, json_object, part, parts, program, usage_from
+from towpath.agents.adapter import Account, Call, json_object, part, parts, usage_from
 from towpath.agents.codex_rollout import Rollout
 from towpath.agents.codex_troubles import trouble_in
+from towpath.agents.programs import program
 from towpath.model.activity import Activity
 from towpath.model.record import replace
 from towpath.model.settings import Agent

@@ -1,5 +1,7 @@
 """The `towpath` command, and the one place where errors become messages."""
 
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -34,6 +36,14 @@ class Commands(click.Group):
             if ctx.resilient_parsing:
                 return None
             ctx.fail(f"There is no command {cmd_name!r}.{did_you_mean(cmd_name, list(_MODULES))}")
+        if (
+            cmd_name == "run"
+            and sys.argv[1:2] == ["run"]
+            and {"-h", "--help", "--dry-run", "--detach"}.isdisjoint(sys.argv)
+        ):
+            from towpath.gate import scanner
+
+            scanner.load_aside()  # the first landing waits for it, so it begins before the engine is even imported
         command: click.Command = getattr(importlib.import_module(f"towpath.cli.{_MODULES[cmd_name]}"), cmd_name)
         return command
 
@@ -53,6 +63,8 @@ def towpath() -> None:
 
 
 def main() -> NoReturn:
+    gc.set_threshold(50_000)  # loading modules and tickets makes many objects and no garbage
+    atexit.register(gc.freeze)  # nor is a last collection worth waiting for
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")

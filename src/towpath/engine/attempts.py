@@ -1,6 +1,6 @@
 """Turns an attempt job into a spec, and runs it."""
 
-from towpath.agents.adapter import anchored
+from towpath.agents.programs import anchored
 from towpath.engine.context import Context
 from towpath.git import base, diffs
 from towpath.model.attempt import SPEC_VERSION, Result, Spec

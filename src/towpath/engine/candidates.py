@@ -9,13 +9,9 @@ from towpath.git import base, commits, diffs, merging
 from towpath.model.job import BuildCandidate, Candidate
 from towpath.model.objection import Objection
 from towpath.model.text import storable
-from towpath.model.ticket import Ticket, Work
+from towpath.model.ticket import Ticket, Work, candidate_ref
 from towpath.rules import judges, pull_text
 from towpath.rules.messages import commit_message, landing_message
-
-
-def candidate_ref(ticket_id: str) -> str:
-    return f"refs/towpath/candidates/{ticket_id}"
 
 
 def build(context: Context, job: BuildCandidate) -> Candidate:
@@ -32,7 +28,7 @@ def build(context: Context, job: BuildCandidate) -> Candidate:
     if not changes:
         return Candidate("empty")
 
-    sign = git.maybe("config", "--bool", "commit.gpgsign") == "true"
+    sign = repo.signs_commits
     is_remade = bool(merged.regenerate) or any(os.access(repo.hooks_folder / name, os.X_OK) for name in hooks.NAMES)
     side, message = _shape(context, ticket, work, measured, sign=sign)
     commit, tree = (
@@ -101,7 +97,7 @@ def _judges_among(context: Context, changes: list[diffs.Change]) -> tuple[str, .
 
 def _burned(context: Context, work: Work) -> tuple[Objection, ...]:
     """What the branch's own history holds. It will not land, but a secret there has touched a tracked file."""
-    if context.repo.git.out("rev-parse", f"{work.head}^@") == work.base:
+    if context.repo.git.parents_of(work.head) == [work.base]:
         return ()
     history = outgoing.inspect_history(context.repo, context.settings, work.head, [work.base])
     return tuple(objection for objection in history if objection.kind != "copy")

@@ -1,13 +1,12 @@
 """Reclaims what a closed ticket leaves, by the rules of `towpath clean`."""
 
-from towpath.engine.candidates import candidate_ref
 from towpath.engine.context import Context
 from towpath.holdings import closed, removal
 from towpath.holdings.reclaim import Terms
 from towpath.model.holding import Disposal
 from towpath.model.job import Cleaned, CleanUp
 from towpath.model.text import listed
-from towpath.model.ticket import Ticket
+from towpath.model.ticket import Ticket, candidate_ref
 from towpath.rules import globs, reclaiming
 from towpath.workers.checkout import Checkout
 
@@ -18,7 +17,6 @@ def perform(context: Context, job: CleanUp) -> Cleaned:
     repo, ticket = context.repo, context.ticket(job.ticket)
     if not ticket.closed:
         return Cleaned(False)
-    repo.git.run("update-ref", "-d", candidate_ref(ticket.id), check=False)
     context.executor.release(ticket)
     complaints = removal.resume(repo)
     checkout = Checkout(repo, closed.worktree_of(repo, ticket), context.settings)
@@ -26,6 +24,8 @@ def perform(context: Context, job: CleanUp) -> Cleaned:
     complaints.append(checkout.tear_down())
     leftovers = closed.Leftovers(repo, ticket)
     done = leftovers.clear(terms)
+    if not (done and done.branch):  # else it went with the branch
+        repo.git.run("update-ref", "-d", candidate_ref(ticket.id), check=False)
     if is_gone := not checkout.path.exists() and (leftovers.place is None or bool(done and done.action == "removed")):
         checkout.forget()
     return Cleaned(is_gone, " ".join(filter(None, (_told(done), *complaints))))

@@ -14,7 +14,6 @@ from typing import Protocol
 from towpath.engine import executors, handlers, presence
 from towpath.engine.context import Context
 from towpath.forges.forge import Forge
-from towpath.gate import outgoing
 from towpath.git.repo import Repo
 from towpath.model.event import Ended, Event, Finished, Slept, Started, Tick
 from towpath.model.job import Attempt, BuildCandidate, Job
@@ -61,14 +60,12 @@ class Engine:
             self._bell.ring()
 
     def run(self, started: Started) -> World:
-        with presence.sole_engine(self._repo, self._settings) as bell, kept_awake():
+        with presence.sole_engine(self._repo, self._settings) as bell, kept_awake(), self._repo.reading():
             self._bell = bell
             signal.set_wakeup_fd(bell.writer, warn_on_full_buffer=False)  # Ctrl-C may be delivered to any thread
             self._inbox.appendleft(started)
             self._executor.warm_up()
-            _ = self._repo.hooks_folder  # before any agent can change it
-            if self._store.world().tickets and started.briefs is None:
-                threading.Thread(target=outgoing.warm_up, daemon=True).start()
+            _ = self._repo.hooks_folder, self._repo.signs_commits  # before any agent can change them
             try:
                 world = self._loop(bell)
                 self._store.change(lambda world: decide(world, self._settings, [Ended()], time.time()))

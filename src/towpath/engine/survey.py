@@ -29,4 +29,4 @@ def survey(repo: Repo, settings: Settings, world: World, *, thorough: bool = Fal
         on_base = set(git.out("rev-list", tip).split())
         landed = (t for t in world.closed.values() if t.closed == "landed" and t.landed_on == settings.base_ref)
         left = tuple(ticket.id for ticket in landed if ticket.landed_as not in on_base and not arrival(ticket))
-    return Surveyed(tip, git.out("rev-parse", f"{tip}^{{tree}}"), arrived, left)
+    return Surveyed(tip, git.trees_of(tip)[0], arrived, left)

@@ -83,13 +83,12 @@ class Depot:
         left = tuple(map(globs.literal, checkout.notes.left)) if checkout.notes else ()
         made = reclaiming.Made(settings.copy, left)
         complaint = checkout.tear_down()
-        place = next(place for place in places.read(repository) if Path(place.path) == checkout.path)
+        place = places.at(repository, str(checkout.path))
+        assert place is not None
         done = reclaim(repo, repository, place, name, "", Terms(leave_out=checkout.leave_out(), made=made, patience=3))
         if done.action == "removed":
             checkout.forget()
-            for ref in (checkpoint_ref(ticket), branch):
-                if commit := repo.git.resolve(ref):
-                    archive.retire(repo, repository, ref, commit, name)
+            archive.retire(repo, repository, repository.resolve_all((checkpoint_ref(ticket), branch)), name)
         if complaint or done.action != "removed":
             self.say(f"{ticket}: {complaint or f'its worktree is kept: {done.reason}'}")
 

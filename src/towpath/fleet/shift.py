@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from towpath.agents.adapter import anchored
+from towpath.agents.programs import anchored
 from towpath.fleet import feed
 from towpath.fleet.channel import Channel, rescue_ref
 from towpath.fleet.depot import REMOTE, Depot

@@ -21,7 +21,7 @@ from towpath.fleet.depot import Depot
 from towpath.fleet.shift import Shift
 from towpath.fleet.slots import Slots
 from towpath.fleet.workflow import ATTEMPT, RELEASE, Errand
-from towpath.gate import outgoing
+from towpath.gate import scanner
 from towpath.model.attempt import Result
 from towpath.model.order import Delivery, Order, Release
 from towpath.model.problem import Problem
@@ -52,7 +52,7 @@ class Foreman:
             loop.add_signal_handler(number, self._leave)
         for order in depot.unsettled():
             self._aside(self._wind_up(Shift(depot, order)))
-        self._aside(asyncio.to_thread(outgoing.warm_up))
+        scanner.load_aside()
         depot.executor.warm_up()
         common: dict[str, Any] = {
             "activities": [self.attempt, self.release],

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from towpath.git import diffs
-from towpath.git.runner import Git, GitFailed, encode
+from towpath.git.runner import Git, GitFailed, decode, encode
 
 _BATCH_BYTES = 32_000_000
+_FEW, _SMALL = 50, 1_000_000  # more would keep the shared reader from others
 
 
 class Edit(NamedTuple):
@@ -31,6 +32,11 @@ def _lines(words: Iterable[str]) -> bytes:
 
 def messages(git: Git, tip: str, known: Sequence[str]) -> list[Commit]:
     """Parents first, without edits. A known revision that this clone lacks excuses nothing."""
+    if (found := git.find(tip, with_data=True)) and found.kind == "commit" and found.id not in known:
+        header, _, message = found.data.partition(b"\n\n")
+        parents = git.parents_of(tip)
+        if len(parents) == 1 and list(known) == parents and b"\nencoding " not in header:
+            return [Commit(found.id, tuple(parents), decode(message))]
     asked = ("rev-list", "--topo-order", "--reverse", "--no-commit-header", "--encoding=UTF-8")
     layout = "--format=%x00%H %P%n%B"
     excluded = _lines(f"^{revision}" for revision in known if revision)
@@ -55,7 +61,15 @@ def _edits(git: Git, *args: str, stdin: bytes = b"") -> dict[str, list[Edit]]:
 
 
 def between(git: Git, old: str, new: str) -> list[Edit]:
-    return _edits(git, old, new, "--")[""]
+    def blob(mode: str, id: str) -> str:
+        return "" if mode in (diffs.ABSENT, "160000") else id
+
+    return [
+        Edit(
+            c.path, blob(c.new_mode, c.new), tuple(filter(None, [blob(c.old_mode, c.old)])), c.old_mode == diffs.ABSENT
+        )
+        for c in diffs.changes(git, old, new)
+    ]
 
 
 def walk(git: Git, tip: str, known: Sequence[str]) -> list[Commit]:
@@ -67,6 +81,8 @@ def walk(git: Git, tip: str, known: Sequence[str]) -> list[Commit]:
 
 def sizes(git: Git, blobs: Iterable[str]) -> dict[str, int]:
     wanted = list(dict.fromkeys(blobs))
+    if len(wanted) <= _FEW and len(known := {b: f.size for b in wanted if (f := git.find(b))}) == len(wanted):
+        return known
     answers = git.out("cat-file", "--batch-check=%(objectsize)", stdin=_lines(wanted)).splitlines() if wanted else []
     if unreadable := [answer for answer in answers if not answer.isdigit()]:
         raise GitFailed(["cat-file"], unreadable[0])
@@ -77,6 +93,9 @@ def contents(git: Git, sized: dict[str, int]) -> Iterator[tuple[str, bytes]]:
     batches: list[list[str]] = []
     room = -1
     for blob, size in sized.items():
+        if len(sized) <= _FEW and size < _SMALL and (found := git.find(blob, with_data=True)):
+            yield blob, found.data
+            continue
         if size > room:
             batches.append([])
             room = _BATCH_BYTES

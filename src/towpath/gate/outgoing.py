@@ -1,21 +1,19 @@
 """What may not land or leave. Every function here raises if it cannot tell, and then nothing may pass."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
-from towpath.gate import false_alarms, history, reading, replacement, scanner
+from towpath.gate import false_alarms, history, reading, replacement
 from towpath.gate.false_alarms import allow
 from towpath.gate.history import Commit
 from towpath.gate.inspection import Inspection
 from towpath.gate.reading import redact
 from towpath.git.repo import Repo
 from towpath.model.objection import Objection
-from towpath.model.problem import Problem
 from towpath.model.record import replace
 from towpath.model.settings import Settings
 from towpath.model.text import storable
 
-__all__ = ["allow", "fit_to_leave", "inspect", "inspect_history", "inspect_text", "redact", "warm_up"]
+__all__ = ["allow", "fit_to_leave", "inspect", "inspect_history", "inspect_text", "redact"]
 
 
 def inspect(repo: Repo, settings: Settings, parent: str, commit: str, *, allow_large: bool = False) -> list[Objection]:
@@ -57,9 +55,3 @@ def inspect_text(repo: Repo, label: str, text: str) -> list[Objection]:
     found = [objection for objection in reading.objections(label, seen) if objection.fingerprint not in allowed]
     shown = redact(reading.hide(label, (hit.value for hit in seen.hits))) if found else ""
     return [replace(objection, path=shown) for objection in found]
-
-
-def warm_up() -> None:
-    """Load the scanner ahead of need. A failure is reported by the first scan."""
-    with suppress(Problem):
-        scanner.load()

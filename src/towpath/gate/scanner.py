@@ -1,6 +1,7 @@
 """The one scanner of this process. When it fails it raises, so that nothing passes unread."""
 
 import threading
+from contextlib import suppress
 from functools import cache
 from typing import Protocol
 
@@ -41,6 +42,16 @@ def load() -> Scanner:
             raise
         except BaseException as error:  # a panic in native code is not an Exception
             raise _failed(f"could not start ({type(error).__name__}: {one_line(str(error))})") from None
+
+
+def load_aside() -> None:
+    """A failure is reported by the first scan."""
+
+    def quietly() -> None:
+        with suppress(Problem):
+            load()
+
+    threading.Thread(target=quietly, daemon=True).start()
 
 
 def scan(path: str, text: str) -> list[Hit]:

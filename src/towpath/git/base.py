@@ -1,7 +1,5 @@
 """Reading the base branch and moving it forward: never by force, and never under a person's edits."""
 
-from pathlib import Path
-
 from towpath.git import worktrees
 from towpath.git.repo import Repo
 from towpath.git.runner import NETWORK_TIMEOUT, Git, GitFailed, decode
@@ -68,14 +66,17 @@ def _move_local(repo: Repo, git: Git, settings: Settings, parent: str, commit: s
     ref = settings.base_ref
     if (lock := repo.common_dir / f"{ref}.lock").exists():
         return f"{lock} exists. Remove it if no git command is running."  # git would update the files, then fail
-    if busy := _operation_on(repo, settings.base):
-        return f"{settings.base} is being {busy}. Finish or abort that first."
-    folders = [worktree.path for worktree in worktrees.listing(git) if worktree.branch == ref]
+    if busy := worktrees.operation_on(repo.common_dir, ref):
+        return f"{settings.base} is being {busy[1]}. Finish or abort that first."
+    is_usual = repo.common_dir == repo.root / ".git" and worktrees.holders(git, repo.common_dir, ref) == [
+        repo.common_dir
+    ]
+    folders = [repo.root] if is_usual else [tree.path for tree in worktrees.listing(git) if tree.branch == ref]
     if not folders:
         return one_line(decode(git.run("update-ref", "-m", "towpath: land", ref, commit, parent, check=False).stderr))
     folder = repo.root if folders[0] == repo.common_dir else folders[0]
     checkout = git.at(folder).using(GIT_REFLOG_ACTION="towpath: land")
-    if checkout.maybe("symbolic-ref", "-q", "HEAD") != ref:
+    if not is_usual and checkout.maybe("symbolic-ref", "-q", "HEAD") != ref:
         return f"{folder} has just switched to another branch."
     safely = ("-q", "--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures")
     said = decode(
@@ -84,17 +85,3 @@ def _move_local(repo: Repo, git: Git, settings: Settings, parent: str, commit: s
     if in_the_way := [line.strip() for line in said.splitlines() if line.startswith("\t")]:
         return f"Your own changes in {folder} are in the way: {listed(in_the_way)}. Commit them or move them aside."
     return one_line(said, 500)
-
-
-def _operation_on(repo: Repo, branch: str) -> str | None:
-    """A worktree that rebases or bisects a branch is listed as detached, yet moving the branch would break it."""
-    marks = {"rebase-merge/head-name": "rebased", "rebase-apply/head-name": "rebased", "BISECT_START": "bisected"}
-    git_dirs: list[Path] = [repo.common_dir, *(repo.common_dir / "worktrees").glob("*")]
-    for git_dir in git_dirs:
-        for name, doing in marks.items():
-            try:
-                if (git_dir / name).read_text().strip().removeprefix("refs/heads/") == branch:
-                    return doing
-            except OSError:
-                continue
-    return None

@@ -29,9 +29,14 @@ def commit_tree(git: Git, tree: str, parents: Sequence[str], message: str, *, si
 
 
 def archive(git: Git, name: str, commit: str) -> str:
-    ref = f"refs/towpath/archive/{name}/{commit[:12]}"
-    git.run("update-ref", ref, commit)
-    return ref
+    return archive_all(git, name, [commit])[0]
+
+
+def archive_all(git: Git, name: str, commits: Sequence[str]) -> list[str]:
+    refs = {f"refs/towpath/archive/{name}/{commit[:12]}": commit for commit in commits}
+    if refs:
+        git.run("update-ref", "--stdin", stdin=encode("".join(f"update {ref} {id}\n" for ref, id in refs.items())))
+    return list(refs)
 
 
 @contextmanager

@@ -28,7 +28,13 @@ def parse_changes(fields: list[str]) -> list[Change]:
     return [Change(row[0], row[1], row[2], row[3], row[4], path) for row, path in rows]
 
 
+_MOST_REMEMBERED = 64
+_recent: dict[tuple[str, ...], list[Change]] = {}  # by a pair of trees: the gate asks what a merge has just read
+
+
 def changes(git: Git, old: str, new: str) -> list[Change]:
+    if git.reader and (known := _recent.get(tuple(git.trees_of(old, new)))) is not None:
+        return known
     return parse_changes(git.fields("diff-tree", "-r", "--raw", "-z", "--no-abbrev", *EXACT, old, new))
 
 
@@ -45,7 +51,7 @@ def read(git: Git, old: str, new: str, append_only: tuple[str, ...]) -> tuple[li
 
 
 def measure(git: Git, base: str, head: str, append_only: tuple[str, ...]) -> tuple[Work, list[Change]]:
-    base_tree, tree = git.out("rev-parse", f"{base}^{{tree}}", f"{head}^{{tree}}").split()
+    base_tree, tree = git.trees_of(base, head)
     return described(git, Work(base, base_tree, head, tree), append_only)
 
 
@@ -53,6 +59,9 @@ def described(git: Git, work: Work, append_only: tuple[str, ...]) -> tuple[Work,
     if work.base_tree == work.tree:
         return work, []
     found, reading = read(git, work.base, work.head, append_only)
+    if len(_recent) >= _MOST_REMEMBERED:
+        _recent.clear()
+    _recent[work.base_tree, work.tree] = found
     return replace(work, patch=reading.identity, comments_only=reading.comments_only), found
 
 

@@ -3,7 +3,7 @@
 import os
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -75,11 +75,24 @@ class Repo:
         with locks.holding(self.state / f"{name}.lock") as descriptor:
             yield self.git.holding(descriptor)
 
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Meanwhile one git process answers the simple questions."""
+        self.git = self.git.with_reader()
+        assert self.git.reader is not None
+        with closing(self.git.reader):
+            yield
+
     @cached_property
     def hooks_folder(self) -> Path:
         """Read once: the configuration is shared with every worktree, and so with the agents."""
         done = self.git.run("rev-parse", "--path-format=absolute", "--git-path", "hooks", hooks=True)
         return Path(decode(done.stdout).removesuffix("\n"))
+
+    @cached_property
+    def signs_commits(self) -> bool:
+        """Read once, for the same reason."""
+        return self.git.maybe("config", "--bool", "commit.gpgsign") == "true"
 
     def remotes(self) -> list[str]:
         return self.git.out("remote").splitlines()

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from towpath.git.reader import Found, Reader
 from towpath.model.problem import Problem
 from towpath.model.text import one_line
 
@@ -41,6 +42,7 @@ _SETTINGS = (
 _OPTIONS = ("--no-optional-locks", "--no-replace-objects", *(word for pair in _SETTINGS for word in ("-c", pair)))
 _NO_HOOKS = ("-c", "core.hooksPath=/dev/null")
 NETWORK_TIMEOUT = 300.0
+_NEAR = 64  # commits
 
 Completed = subprocess.CompletedProcess[bytes]
 
@@ -67,19 +69,44 @@ def encode(text: str) -> bytes:
 class Git:
     """Runs git in one folder. It takes no optional lock, runs no hook unless asked, and never prompts."""
 
-    def __init__(self, folder: Path, env: Mapping[str, str] | None = None, lock: int | None = None) -> None:
+    def __init__(
+        self, folder: Path, env: Mapping[str, str] | None = None, lock: int | None = None, reader: Reader | None = None
+    ) -> None:
         self.folder = folder
         self._env = dict(env or {})
         self._lock = lock
+        self.reader = reader
 
     def at(self, folder: Path) -> "Git":
-        return Git(folder, self._env, self._lock)
+        return Git(folder, self._env, self._lock, self.reader)
 
     def holding(self, lock: int) -> "Git":
-        return Git(self.folder, self._env, lock)
+        return Git(self.folder, self._env, lock, self.reader)
 
     def using(self, **env: str) -> "Git":
-        return Git(self.folder, {**self._env, **env}, self._lock)
+        return Git(self.folder, {**self._env, **env}, self._lock, self.reader)
+
+    def with_reader(self) -> "Git":
+        """For a process that asks all night. It closes `reader` when it is done."""
+
+        def start() -> subprocess.Popen[bytes]:
+            pipe, argv = subprocess.PIPE, ["git", *_OPTIONS, "cat-file", "--batch-command"]
+            env = {**environment(), "GIT_ALLOW_PROTOCOL": "none"}  # or a partial clone's fetch would hold up everyone
+            return subprocess.Popen(
+                argv,
+                cwd=self.folder,
+                env=env,
+                stdin=pipe,
+                stdout=pipe,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+
+        return Git(self.folder, self._env, self._lock, Reader(start))
+
+    def find(self, name: str, *, with_data: bool = False) -> Found | None:
+        """None means only that git must be asked."""
+        return self.reader.find(name, with_data=with_data) if self.reader else None
 
     def run(
         self, *args: str, stdin: bytes = b"", check: bool = True, hooks: bool = False, timeout: float | None = None
@@ -127,12 +154,32 @@ class Git:
         return decode(self.run(*args, stdin=stdin).stdout).split("\0")[:-1]
 
     def resolve(self, name: str) -> str | None:
-        return self.maybe("rev-parse", "-q", "--verify", name)
+        found = self.find(name)
+        return found.id if found else self.maybe("rev-parse", "-q", "--verify", name)
+
+    def trees_of(self, *names: str) -> list[str]:
+        found = [tree.id for name in names if (tree := self.find(f"{name}^{{tree}}"))]
+        return found if len(found) == len(names) else self.out("rev-parse", *(f"{n}^{{tree}}" for n in names)).split()
+
+    def parents_of(self, commit: str) -> list[str]:
+        if found := self.find(f"{commit}^{{commit}}", with_data=True):
+            header = found.data.partition(b"\n\n")[0].split(b"\n")
+            return [decode(line.removeprefix(b"parent ")) for line in header if line.startswith(b"parent ")]
+        return self.out("rev-parse", f"{commit}^@").split()
 
     def is_ancestor(self, older: str, newer: str) -> bool:
-        return older == newer or self.maybe("merge-base", "--is-ancestor", older, newer) is not None
+        at = newer
+        for _ in range(_NEAR):
+            if at == older:
+                return True
+            if (parent := self.find(f"{at}^1")) is None:
+                break
+            at = parent.id
+        return self.maybe("merge-base", "--is-ancestor", older, newer) is not None
 
     def blob(self, commit: str, path: str) -> bytes | None:
+        if (found := self.find(f"{commit}:{path}", with_data=True)) and found.kind == "blob":
+            return found.data
         done = self.run("cat-file", "blob", f"{commit}:{path}", check=False)
         return None if done.returncode else done.stdout
 

@@ -5,13 +5,12 @@ and its trailers say which parent is which. It does not descend from the previou
 once in a file does not stay in the history; earlier checkpoints are in the ref's reflog.
 """
 
-import os
 import shutil
 from pathlib import Path
 from typing import NamedTuple
 
 from towpath.git import commits
-from towpath.git.runner import Git, GitFailed, nul_joined
+from towpath.git.runner import Git, GitFailed
 from towpath.git.staging import LeaveOut, Staged, stage_all
 
 SUBJECT = "checkpoint: unreviewed, unverified"
@@ -57,7 +56,8 @@ def _read(git: Git, git_dir: Path, base: str | None, leave_out: LeaveOut) -> Con
             shutil.copy2(git_dir / "index", index)  # git needs the old time to notice an edit in the same second
         written = scratch.run("write-tree", check=False)  # fails while a conflict is unresolved
         try:
-            reveal_hidden(scratch)
+            if written.returncode:
+                scratch.run("ls-files", "--unmerged")
         except GitFailed:  # a corrupt index
             index.unlink()
             scratch.run("read-tree", head or "--empty")
@@ -66,17 +66,6 @@ def _read(git: Git, git_dir: Path, base: str | None, leave_out: LeaveOut) -> Con
     is_merging = (git_dir / "MERGE_HEAD").is_file()
     index_tree = None if written.returncode else written.stdout.decode().strip()
     return Contents(head, index_tree, on_disk, tuple(commit for group in held for commit in group), is_merging)
-
-
-def reveal_hidden(git: Git) -> None:
-    """Git does not look at files marked assume-unchanged or skip-worktree. A sparse checkout's absent ones stay so."""
-    hidden = [
-        entry[2:]
-        for entry in git.fields("ls-files", "-vz")
-        if entry[0] == "h" or (entry[0] in "sS" and os.path.lexists(git.folder / entry[2:]))
-    ]
-    for flag in ("--no-assume-unchanged", "--no-skip-worktree") if hidden else ():
-        git.run("update-index", flag, "-z", "--stdin", stdin=nul_joined(hidden))
 
 
 def take(git: Git, ref: str, base: str | None = None, leave_out: LeaveOut | None = None) -> Snapshot:
@@ -92,6 +81,12 @@ def record(git: Git, ref: str, contents: Contents, base: str | None = None) -> S
     commit = commit_for(git, contents, base)
     git.using(**commits.STAND_IN).run("update-ref", "--create-reflog", "-m", "checkpoint", ref, commit, old[0])
     return Snapshot(commit, on_disk.tree, True, on_disk.skipped, on_disk.why)
+
+
+def record_first(git: Git, ref: str, contents: Contents, base: str) -> bool:
+    """Returns False if the ref exists after all."""
+    asked = ("update-ref", "--create-reflog", "-m", "checkpoint", ref, commit_for(git, contents, base), "")
+    return not git.using(**commits.STAND_IN).run(*asked, check=False).returncode
 
 
 def commit_for(git: Git, contents: Contents, base: str | None) -> str:

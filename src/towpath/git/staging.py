@@ -28,10 +28,13 @@ class Staged(NamedTuple):
 
 def stage_all(git: Git, base: str | None, leave_out: LeaveOut) -> Staged:
     """`base` is the commit that says which files were there before anyone could add what they should not."""
-    listing = git.fields("ls-files", "-z", "-t", "--others", "--modified", "--exclude-standard")
+    asked = ("ls-files", "-z", "-v", "--cached", "--others", "--modified", "--exclude-standard")
+    listing = git.fields(*asked)
+    if reveal_hidden(git, listing):
+        listing = git.fields(*asked)
     new = [entry[2:] for entry in listing if entry[0] == "?" and not globs.covers(leave_out.patterns, entry[2:])]
     new = [path for path in new if not _is_placeholder(git, path)]
-    modified = list(dict.fromkeys(entry[2:] for entry in listing if entry[0] != "?"))
+    modified = list(dict.fromkeys(entry[2:] for entry in listing if entry[0] in "Cc"))
     skipped, why = _too_much(git, new, modified, leave_out.limits)
     if paths := [path for path in (*modified, *new) if path not in skipped]:
         git.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=nul_joined(paths))
@@ -52,6 +55,18 @@ def stage_all(git: Git, base: str | None, leave_out: LeaveOut) -> Staged:
         ]
         commits.set_entries(git, unwanted)
     return Staged(git.out("write-tree"), tuple(sorted(skipped)), why)
+
+
+def reveal_hidden(git: Git, listing: list[str] | None = None) -> bool:
+    """Git does not look at files marked assume-unchanged or skip-worktree. A sparse checkout's absent ones stay so."""
+    hidden = [
+        entry[2:]
+        for entry in (git.fields("ls-files", "-vz") if listing is None else listing)
+        if entry[0] == "h" or (entry[0] in "sS" and os.path.lexists(git.folder / entry[2:]))
+    ]
+    for flag in ("--no-assume-unchanged", "--no-skip-worktree") if hidden else ():
+        git.run("update-index", flag, "-z", "--stdin", stdin=nul_joined(hidden))
+    return bool(hidden)
 
 
 def _too_much(git: Git, new: list[str], modified: list[str], limits: Limits | None) -> tuple[set[str], str]:

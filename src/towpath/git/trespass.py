@@ -8,8 +8,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from towpath.git import worktrees
 from towpath.git.repo import Repo
-from towpath.git.runner import decode
 from towpath.model.settings import Settings
 from towpath.system.files import read_end
 
@@ -78,13 +78,13 @@ def _deleted(repo: Repo, own_branch: str, since: float) -> Iterator[str]:
     if not any(_is_newer(path, since) for path in marks):
         return
     for name in _names(repo.home / "tickets"):
-        ref, folder = f"{_TICKETS}/{name}", repo.home / "tickets" / name
+        ref = f"{_TICKETS}/{name}"
         if name[0] == "." or ref == own_branch or os.path.exists(f"{repo.common_dir}/{ref}"):
             continue
-        if repo.git.resolve(ref) is None and (folder / ".git").exists():
-            head = decode(repo.git.at(folder).run("symbolic-ref", "-q", "HEAD", check=False).stdout)
-            if head.strip() == ref:
-                yield f"ran while towpath/{name} was deleted"
+        folder = repo.ticket_worktree(name)
+        git_dir = worktrees.git_dir_of(folder) if repo.git.resolve(ref) is None else None
+        if git_dir and read_end(git_dir / "HEAD", 200).strip() == f"ref: {ref}":
+            yield f"ran while towpath/{name} was deleted"
 
 
 def _in_reftable(repo: Repo, settings: Settings, key: str, own_branch: str) -> Iterator[str]:

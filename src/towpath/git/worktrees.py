@@ -1,13 +1,15 @@
 """Listing, adding and dropping worktrees."""
 
+import os
 import shutil
 from pathlib import Path
 from typing import NamedTuple
 
 from towpath.git.repo import Repo
-from towpath.git.runner import Git, GitFailed
+from towpath.git.runner import Git, GitFailed, decode
 
 LOCK_REASON = "in use by Towpath"
+_RETURNING = {"rebase-merge/head-name": "rebased", "rebase-apply/head-name": "rebased", "BISECT_START": "bisected"}
 
 
 class Worktree(NamedTuple):
@@ -30,6 +32,39 @@ def listing(git: Git) -> list[Worktree]:
             found.append(Worktree(Path(record["worktree"]), head, branch, "bare" in record, record.get("locked")))
             record = {}
     return found
+
+
+def holders(git: Git, common_dir: Path, branch: str) -> list[Path]:
+    """The git folders of the checkouts that are on a branch. It reads no more than each one's HEAD."""
+    if (common_dir / "reftable").is_dir():
+        paths = (tree.path for tree in listing(git) if tree.branch == branch)
+        return [git_dir_of(path) or common_dir for path in paths]
+    return [Path(folder) for folder in git_dirs(common_dir) if _first_line(f"{folder}/HEAD") == f"ref: {branch}"]
+
+
+def git_dirs(common_dir: Path) -> list[str]:
+    linked = f"{common_dir}/worktrees"
+    try:
+        return [str(common_dir), *(f"{linked}/{name}" for name in sorted(os.listdir(linked)))]
+    except OSError:
+        return [str(common_dir)]
+
+
+def operation_on(common_dir: Path, branch: str) -> tuple[str, str] | None:
+    """A checkout that rebases or bisects a branch is detached, and will return to it. Its git folder, and the verb."""
+    for folder in git_dirs(common_dir):
+        for mark, doing in _RETURNING.items():
+            if _first_line(f"{folder}/{mark}").removeprefix("refs/heads/") == branch.removeprefix("refs/heads/"):
+                return folder, doing
+    return None
+
+
+def _first_line(path: str) -> str:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return decode(file.read(4096)).strip()
+    except OSError:
+        return ""
 
 
 def _retried(git: Git, *args: str) -> list[str]:

@@ -1,7 +1,7 @@
 """Recovery refs, made before anything is deleted: deleting a worktree or a ref deletes its reflog too."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from towpath.git import commits, worktrees
@@ -35,38 +35,42 @@ def worktree(repository: Repository, place: Place, name: str) -> list[str]:
     visited = [place.head, *_logged(git, place.git_dir, "HEAD"), read_small(Path(place.git_dir, "ORIG_HEAD"))]
     if Path(place.git_dir, "refs").exists():
         visited += git.using(GIT_DIR=place.git_dir).out("for-each-ref", "--format=%(objectname)", *PER_WORKTREE).split()
-    return _keep(git, name, _loose_ends(git, visited))
+    on_its_branch = [place.head] if place.branch and place.head else []
+    return commits.archive_all(git, name, _bundled(git, name, _loose_ends(git, visited, *on_its_branch)))
 
 
-def retire(repo: Repo, repository: Repository, ref: str, commit: str, name: str) -> list[str]:
-    """Archive a ref with all that it ever pointed to, then delete it unless it has moved."""
-    git = repository.git
-    earlier = _loose_ends(git, _logged(git, repository.common_dir, ref), commit)
-    is_branch = ref.startswith("refs/heads/")
-    archived = _keep(git, name, [commit, *earlier], together=not is_branch)
-    git.run("update-ref", "--no-deref", "-d", ref, commit)
-    section = f"branch.{ref.removeprefix('refs/heads/')}"
-    if is_branch and any(key.rpartition(".")[0] == section for key in repository.config):
-        with repo.locked() as locked:
-            locked.run("config", "--remove-section", section, check=False)
+def retire(repo: Repo, repository: Repository, refs: dict[str, str], name: str, spent: Sequence[str] = ()) -> list[str]:
+    """Archive refs with all that they ever pointed to, then delete them unless one has moved. `spent` ones just go."""
+    git, keeping = repository.git, []
+    for ref, commit in refs.items():
+        earlier = _loose_ends(git, _logged(git, repository.common_dir, ref), commit)
+        keeping += _bundled(git, name, [commit, *earlier], together=not ref.startswith("refs/heads/"))
+    archived = commits.archive_all(git, name, keeping)
+    deletions = [*(f"delete {ref} {commit}" for ref, commit in refs.items()), *(f"delete {ref}" for ref in spent)]
+    if deletions:
+        git.run("update-ref", "--no-deref", "--stdin", stdin=lines(deletions))
+    for branch in (ref.removeprefix("refs/heads/") for ref in refs if ref.startswith("refs/heads/")):
+        if branch.replace('"', '\\"') in read_small(repository.common_dir / "config"):
+            with repo.locked() as locked:
+                locked.run("config", "--remove-section", f"branch.{branch}", check=False)
     return archived
 
 
 def holder_of(repository: Repository, branch: str, *, apart_from: str = "") -> str:
     """A worktree that has the branch checked out, or will return to it after a rebase or a bisection."""
-    for tree in worktrees.listing(repository.git):
+    is_held = worktrees.holders(repository.git, repository.common_dir, branch)
+    for tree in worktrees.listing(repository.git) if is_held else ():
         if tree.branch == branch and str(tree.path) != apart_from:
             return str(tree.path)
-    for git_dir in (repository.common_dir, *repository.common_dir.glob("worktrees/*")):
-        for mark in ("rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"):
-            if read_small(git_dir / mark) in (branch, branch.removeprefix("refs/heads/")):
-                return str(git_dir)
-    return ""
+    busy = worktrees.operation_on(repository.common_dir, branch)
+    return busy[0] if busy else ""
 
 
 def _loose_ends(git: Git, visited: Iterable[str], *kept: str) -> list[str]:
     """The newest of those commits that no branch reaches."""
     asked = [commit for commit in dict.fromkeys(visited) if commit.strip("0") and commit not in kept]
+    if git.reader and len(asked) <= _MOST_SEPARATE and (parents := {p for each in kept for p in git.parents_of(each)}):
+        asked = [commit for commit in asked if commit not in parents]  # the usual case: one commit on its base
     if not asked:
         return []
     stdin = lines([*asked, *(f"^{commit}" for commit in kept)])
@@ -76,10 +80,10 @@ def _loose_ends(git: Git, visited: Iterable[str], *kept: str) -> list[str]:
     return [row[0] for row in listed if row[0] not in parents]
 
 
-def _keep(git: Git, name: str, tips: list[str], *, together: bool = False) -> list[str]:
+def _bundled(git: Git, name: str, tips: list[str], *, together: bool = False) -> list[str]:
     """A long reflog, as a checkpoint has, goes under one commit instead of making hundreds of refs."""
-    if len(tips) > (1 if together else _MOST_SEPARATE):
-        message = f"archive: what the reflog of {name} held\n\nEach parent is one entry.\n"
-        bundle = commits.commit_tree(git.using(**commits.STAND_IN), f"{tips[0]}^{{tree}}", tips, message)
-        return [commits.archive(git, name, commit) for commit in ([bundle] if together else [tips[0], bundle])]
-    return [commits.archive(git, name, commit) for commit in tips]
+    if len(tips) <= (1 if together else _MOST_SEPARATE):
+        return tips
+    message = f"archive: what the reflog of {name} held\n\nEach parent is one entry.\n"
+    bundle = commits.commit_tree(git.using(**commits.STAND_IN), f"{tips[0]}^{{tree}}", tips, message)
+    return [bundle] if together else [tips[0], bundle]

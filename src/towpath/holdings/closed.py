@@ -1,6 +1,7 @@
 """What a closed ticket leaves behind. All is judged against the base that it landed on, so no remote is asked."""
 
 import os
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from towpath.holdings.reclaim import Terms, reclaim
 from towpath.holdings.survey import repository_of
 from towpath.model.holding import Disposal, Place
 from towpath.model.record import replace
-from towpath.model.ticket import Ticket, checkpoint_ref
+from towpath.model.ticket import Ticket, candidate_ref, checkpoint_ref
 from towpath.rules import reclaiming
 from towpath.rules.convergence import shown
 from towpath.rules.reclaiming import kept
@@ -38,8 +39,7 @@ class Leftovers:
 
     @cached_property
     def place(self) -> Place | None:
-        path = os.path.realpath(self.path)
-        return next((place for place in places.read(self.repository) if os.path.realpath(place.path) == path), None)
+        return places.at(self.repository, str(self.path))
 
     def clear(self, terms: Terms) -> Disposal | None:
         """None if nothing is left."""
@@ -91,8 +91,9 @@ class Leftovers:
     @cached_property
     def _is_still_on_base(self) -> bool:
         base, commit = self._ids.get(self._base), self.ticket.landed_as
-        asked = ("merge-base", "--is-ancestor", commit, base or "")
-        return bool(base and commit) and (base == commit or not self.repository.git.run(*asked, check=False).returncode)
+        with suppress(GitFailed):
+            return bool(base and commit and self.repository.git.is_ancestor(commit, base))
+        return False
 
     def _has_landed(self, commit: str) -> bool:
         work, base = self.ticket.work, self._ids.get(self._base)
@@ -113,5 +114,6 @@ class Leftovers:
             has_draft = ids.get(f"{checkpoint}^{{tree}}") != ids.get(f"{checkpoint}^1^{{tree}}")
             if is_draft_superseded or self._has_landed(ids[checkpoint if has_draft else f"{checkpoint}^1"]):
                 refs.insert(0, checkpoint)
-        retired = [ref for ref in refs if apply and ref in ids]
-        return tuple(a for ref in retired for a in archive.retire(self.repo, self.repository, ref, ids[ref], self.name))
+        retired = {ref: ids[ref] for ref in refs if ref in ids}
+        spent = [candidate_ref(self.ticket.id)]
+        return tuple(archive.retire(self.repo, self.repository, retired, self.name, spent)) if apply else ()

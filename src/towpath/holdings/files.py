@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from towpath.git import commits, diffs, snapshots
+from towpath.git import commits, diffs
 from towpath.git.runner import Git, GitFailed, decode
-from towpath.git.staging import LeaveOut
+from towpath.git.staging import LeaveOut, reveal_hidden
 from towpath.holdings import index
 from towpath.holdings.repository import OFFLINE, names_in, rows
 from towpath.model.holding import Files, Place
@@ -59,7 +59,7 @@ def _read(place: Place, leave_out: LeaveOut, alone: bool) -> Files:
     if hidden:
         with commits.private_index(git) as (scratch, copy):
             shutil.copy2(Path(place.git_dir, "index"), copy)
-            snapshots.reveal_hidden(scratch)
+            reveal_hidden(scratch)
             done = scratch.run(*options, *_STATUS)
     else:
         done = git.run(*options, *_STATUS)

@@ -42,6 +42,18 @@ def read(repository: Repository) -> list[Place]:
     return places
 
 
+def at(repository: Repository, path: str) -> Place | None:
+    """One linked worktree, read by itself where its entry is plainly sound."""
+    real, git_dir = os.path.realpath(path), read_small(f"{path}/.git").removeprefix("gitdir: ")
+    is_entry = os.path.dirname(git_dir) == f"{repository.common_dir}/worktrees"
+    if is_entry and read_small(f"{git_dir}/gitdir") == f"{real}/.git":
+        branch = read_small(f"{git_dir}/HEAD").removeprefix("ref: ")
+        if branch.startswith("refs/heads/") and (head := repository.git.find(branch)):
+            locked = read_small(f"{git_dir}/locked") if os.path.exists(f"{git_dir}/locked") else None
+            return Place(real, git_dir, head.id, branch, False, locked)
+    return next((place for place in read(repository) if os.path.realpath(place.path) == real), None)
+
+
 def _listed(repository: Repository, path: str, git_dir: str) -> worktrees.Worktree:
     pointer = read_small(os.path.join(git_dir, "HEAD"))
     branch = pointer.removeprefix("ref: ") if pointer.startswith("ref: ") else ""

@@ -48,7 +48,7 @@ def _reclaim(repo: Repo, repository: Repository, place: Place, name: str, why: s
     if reason := reclaiming.why_in_use(_users(place.path, terms.patience)):
         return kept(place.path, reason)
     before = inventory.stamps(place.path, place.git_dir) if terms.apply else {}
-    if place not in places.read(repository):
+    if places.at(repository, place.path) != place:
         return kept(place.path, _CHANGED)
     read = files.read(place, terms.leave_out)
     if reason := reclaiming.why_files_stay(read):

@@ -8,10 +8,12 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
+from towpath.git.reader import Reader
 from towpath.git.runner import Git, decode, encode
 
 # Grafts rewrite history as replacement objects do, and a partial clone would fetch whatever it lacks.
 OFFLINE = {"GIT_GRAFT_FILE": "/dev/null/none", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
+_FEW = 10
 
 
 def lines(items: Iterable[str]) -> bytes:
@@ -41,12 +43,12 @@ def names_in(folder: str | Path) -> list[str]:
 class Repository:
     """`top` is its main checkout, if it has one."""
 
-    def __init__(self, common_dir: Path, top: Path | None) -> None:
+    def __init__(self, common_dir: Path, top: Path | None, reader: Reader | None = None) -> None:
         self.common_dir = common_dir
         self.top = top
         # The work tree is named because a submodule's `core.worktree` may lead nowhere, which git finds fatal.
         folder = top if top and top.is_dir() else common_dir
-        self.online = Git(folder).using(GIT_DIR=str(common_dir), GIT_WORK_TREE=str(folder))
+        self.online = Git(folder, reader=reader).using(GIT_DIR=str(common_dir), GIT_WORK_TREE=str(folder))
         self.git = self.online.using(**OFFLINE)
         self.broken_refs: list[str] = []
 
@@ -72,8 +74,9 @@ class Repository:
     def resolve_all(self, names: Iterable[str]) -> dict[str, str]:
         """The ids of those names that lead to a readable object."""
         asked = list(dict.fromkeys(names))
-        if not asked:
-            return {}
+        known = {name: each.id for name in asked[:_FEW] if (each := self.git.find(name))}
+        if len(known) == len(asked):
+            return known
         done = self.git.run(
             "cat-file", "--batch-check=%(objectname) %(objecttype)", "--buffer", stdin=lines(asked), check=False
         )

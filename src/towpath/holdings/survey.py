@@ -176,4 +176,6 @@ def repository_of(repo: Repo) -> Repository:
     """In a bare repository `repo.root` may be a linked worktree, which is not the main checkout."""
     pointer = read_small(repo.root / ".git").removeprefix("gitdir: ")
     is_linked = bool(pointer) and os.path.realpath(repo.root / pointer) != os.path.realpath(repo.common_dir)
-    return Repository(repo.common_dir, None if is_linked or repo.root == repo.common_dir else repo.root)
+    return Repository(
+        repo.common_dir, None if is_linked or repo.root == repo.common_dir else repo.root, repo.git.reader
+    )

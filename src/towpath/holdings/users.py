@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 
 from towpath.holdings.repository import read_small
 
@@ -17,12 +16,16 @@ def of(folder: str) -> list[str]:
 
 def _from_proc() -> Iterator[tuple[int, str]]:
     for pid in filter(str.isdigit, os.listdir("/proc")):
-        links = ["cwd", "exe"]
-        with suppress(OSError):
-            links += [f"fd/{number}" for number in os.listdir(f"/proc/{pid}/fd")]
+        try:
+            yield int(pid), os.readlink(f"/proc/{pid}/exe")
+            links = ["cwd", *(f"fd/{number}" for number in os.listdir(f"/proc/{pid}/fd"))]
+        except OSError:
+            continue  # the kernel's own, someone else's, or gone
         for link in links:
-            with suppress(OSError):
+            try:
                 yield int(pid), os.readlink(f"/proc/{pid}/{link}")
+            except OSError:
+                continue
 
 
 def _from_psutil() -> Iterator[tuple[int, str]]:

@@ -199,5 +199,9 @@ class Ticket(Record, frozen=True):
         return self.writes or self.briefed_writes
 
 
+def candidate_ref(ticket_id: str) -> str:
+    return f"refs/towpath/candidates/{ticket_id}"
+
+
 def checkpoint_ref(name: str) -> str:
     return f"refs/towpath/checkpoints/{name}"

@@ -149,7 +149,7 @@ class _Cleaner:
             if archive.holder_of(survey.repository, place.branch, apart_from=place.path):
                 return done
             archived = (
-                archive.retire(self.repo, survey.repository, place.branch, place.head, name) if self.apply else []
+                archive.retire(self.repo, survey.repository, {place.branch: place.head}, name) if self.apply else []
             )
         except GitFailed as error:
             return replace(done, warning=shown(f"{branch} is kept: {error}."))

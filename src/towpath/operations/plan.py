@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from string import Template
 
-from towpath.agents.adapter import anchored
+from towpath.agents.programs import anchored
 from towpath.git import base
 from towpath.model.attempt import PLAN_FOLDER, SPEC_VERSION, Result, Spec
 from towpath.model.event import Add, Planned

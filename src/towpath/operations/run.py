@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from towpath.agents import catalog
-from towpath.agents.adapter import program_name
+from towpath.agents.programs import program_name
 from towpath.engine import executors, notifier, presence
 from towpath.engine.loop import Engine, Watcher
 from towpath.forges.forge import ForgeDown

@@ -43,8 +43,8 @@ class Dispatch:
         self.explain = explain
         self.busy = Counter(job.agent for job in turn.running(Attempt) if job.holds_slot)
         self.probing = sum(job.role == "probe" for job in turn.running(Attempt))
-        self.reserved: list[write_sets.Claim] = []
-        self._held: list[write_sets.Claim] | None = None
+        self.reserved = write_sets.Line()
+        self._held: write_sets.Line | None = None
 
     def fill(self) -> None:
         turn = self.turn
@@ -172,32 +172,33 @@ class Dispatch:
     def _stacked(self, ticket: Ticket) -> Ticket:
         """The ticket as it would stand on the pull requests that are in its way. That is stored only if it starts."""
         ticket = replace(ticket, stack=())
-        holders = write_sets.obstacles(write_sets.wanted(ticket, self.settings), self._claims())
+        holders = self._claims().obstacles(write_sets.wanted(ticket, self.settings))
         names = [*(name for name in ticket.after if name in self.turn.tickets), *(each.ticket.id for each in holders)]
         return replace(ticket, stack=stacks.foundation(self.turn, names) or ())
 
-    def _claims(self) -> list[write_sets.Claim]:
+    def _claims(self) -> write_sets.Line:
         if self._held is None:
-            self._held = write_sets.held(self.turn.tickets.values(), self.settings)
+            held = write_sets.held(self.turn.tickets.values(), self.settings)
             if any(other.red_base for other in self.turn.tickets.values()):
-                self._held = [claim for claim in self._held if not claim.ticket.ask]  # this may be the repair
+                held = [claim for claim in held if not claim.ticket.ask]  # this may be the repair
+            self._held = write_sets.Line(held)
         return self._held
 
     def _paths_obstacle(self, ticket: Ticket) -> str | None:
         mine = write_sets.wanted(ticket, self.settings)
-        if holders := write_sets.obstacles(mine, self._claims()):
+        if holders := self._claims().obstacles(mine):
             stuck = next((claim for claim in holders if claim.ticket.ask), None)
             if not stuck:
                 self._reserve(mine)
             return write_sets.explain(mine, stuck or holders[0], holds=True)
-        if ahead := next((claim for claim in self.reserved if write_sets.clash(mine, claim)), None):
-            return write_sets.explain(mine, ahead, holds=False)
+        if ahead := self.reserved.obstacles(mine):
+            return write_sets.explain(mine, ahead[0], holds=False)
         return None
 
     def _reserve(self, claim: write_sets.Claim) -> None:
         # Only the first few in line can be starved, and comparing thousands with each other is slow.
-        if len(self.reserved) < 64:
-            self.reserved.append(claim)
+        if len(self.reserved.claims) < 64:
+            self.reserved.add(claim)
 
     def _no_room(self, name: str, ticket: Ticket) -> tuple[str | None, str]:
         """What keeps this stage from starting, or else the agent that will run it."""

@@ -10,8 +10,6 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-import bracex
-
 from towpath.model.text import folded
 
 # A step is one literal character, a bracket expression, or one of these.
@@ -45,6 +43,8 @@ def _rows(pattern: str) -> tuple[Row, ...]:
     pattern = folded(pattern)
     spellings = {pattern}
     if "{" in pattern:
+        import bracex
+
         try:
             spellings.update(bracex.expand(pattern, keep_escapes=True, limit=_MOST_READINGS))
         except bracex.ExpansionLimitException:
@@ -105,12 +105,14 @@ def _meet(one: Row, other: Row) -> bool:
 
 
 @lru_cache(maxsize=65536)
-def _stem(pattern: str) -> str:
-    return folded(_SPECIAL.split(pattern, 1)[0].rstrip("/"))
+def stem(pattern: str) -> str:
+    """Two patterns can overlap only if the stem of one begins with the other's."""
+    start, *rest = _SPECIAL.split(pattern, 1)
+    return folded(start if rest else f"{start.rstrip('/')}/")
 
 
 def overlap(one: str, other: str) -> bool:
-    a, b = _stem(one), _stem(other)
+    a, b = stem(one), stem(other)
     return (a.startswith(b) or b.startswith(a)) and _overlap(one, other)
 
 
@@ -136,4 +138,7 @@ def _matcher(patterns: tuple[str, ...]) -> re.Pattern[str]:
 
 
 def covers(patterns: Iterable[str], path: str) -> bool:
-    return _matcher(tuple(patterns)).fullmatch(folded(path)) is not None
+    patterns = tuple(patterns)
+    if path in patterns and is_literal(path) and not path.endswith("/"):
+        return True  # the usual case, which needs no expression compiled
+    return _matcher(patterns).fullmatch(folded(path)) is not None

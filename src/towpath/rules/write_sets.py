@@ -25,18 +25,20 @@ class Claim(Record, frozen=True):
 
 @lru_cache(maxsize=32768)
 def _contested(writes: tuple[str, ...], changed: tuple[str, ...], append_only: tuple[str, ...]) -> tuple[str, ...]:
-    strays = (globs.literal(path) for path in changed if not globs.covers(writes + append_only, path))
-    declared = (
+    outside = [path for path in changed if not globs.covers(writes, path)]
+    strays = [globs.literal(path) for path in outside if not globs.covers(append_only, path)]
+    declared = [
         pattern
         for pattern in writes
         if pattern not in append_only and not (globs.is_literal(pattern) and _is_appended(pattern, append_only))
-    )
+    ]
     return (*declared, *strays)
 
 
 def _is_appended(path: str, append_only: tuple[str, ...]) -> bool:
     # A name without an ending may be a folder, such as `news`, whose files are anyone's to conflict in.
-    return globs.covers(append_only, path) and ("." in path.rsplit("/", 1)[-1] or path.rsplit("/", 1)[-1].isupper())
+    name = path.rpartition("/")[2]
+    return ("." in name or name.isupper()) and globs.covers(append_only, path)
 
 
 def wanted(ticket: Ticket, settings: Settings) -> Claim:
@@ -64,6 +66,36 @@ def clash(mine: Claim, theirs: Claim) -> str | None:
             if globs.overlap(own, pattern):
                 return pattern
     return EVERYTHING[0] if theirs.alone or (mine.alone and not theirs.ticket.ask) else None
+
+
+class Line:
+    """Claims in order, indexed by stem, since thousands of tickets may each be held against all of them."""
+
+    def __init__(self, claims: Iterable[Claim] = ()) -> None:
+        self.claims: list[Claim] = []
+        self._at: dict[str, list[int]] = {}
+        self._below: dict[str, list[int]] = {}
+        self._lengths: set[int] = set()
+        for claim in claims:
+            self.add(claim)
+
+    def add(self, claim: Claim) -> None:
+        for stem in map(globs.stem, claim.patterns):
+            self._at.setdefault(stem, []).append(len(self.claims))
+            self._lengths.add(len(stem))
+            for end in range(len(stem)):
+                self._below.setdefault(stem[:end], []).append(len(self.claims))
+        self.claims.append(claim)
+
+    def obstacles(self, mine: Claim) -> list[Claim]:
+        if mine.alone or not mine.patterns or not self.claims:
+            return obstacles(mine, self.claims)
+        near: list[int] = []
+        for stem in map(globs.stem, mine.patterns):
+            near += self._below.get(stem, ())
+            for end in self._lengths:
+                near += self._at.get(stem[:end], ())
+        return obstacles(mine, [self.claims[place] for place in sorted(set(near))]) if near else []
 
 
 def obstacles(mine: Claim, claims: Iterable[Claim]) -> list[Claim]:

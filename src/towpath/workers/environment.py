@@ -2,6 +2,7 @@
 
 import json
 import os
+from functools import cache
 from pathlib import Path
 
 from towpath.agents import guards
@@ -47,7 +48,10 @@ def _no_push(env: dict[str, str], folder: Path, git_dir: Path) -> dict[str, str]
     config = folder / "no-push.gitconfig"
     rewrites = [
         "pushInsteadOf =",
-        *(f"insteadOf = {json.dumps(url, ensure_ascii=False)}" for url in _push_urls(git_dir)),
+        *(
+            f"insteadOf = {json.dumps(url, ensure_ascii=False)}"
+            for url in push_urls(git_dir.parent.parent if git_dir.parent.name == "worktrees" else git_dir)
+        ),
     ]
     text = runner.encode("\n\t".join((f'[url "{guards.PUSH_HELPER}::"]', *rewrites)) + "\n")
     if not config.exists() or config.read_bytes() != text:
@@ -82,7 +86,8 @@ def _included(env: dict[str, str], config: Path, git_dir: Path, below: str = "")
     }
 
 
-def _push_urls(git_dir: Path) -> list[str]:
+@cache
+def push_urls(common_dir: Path) -> list[str]:
     """Git does not apply `pushInsteadOf` to a remote that has a `pushurl` of its own."""
-    entries = (entry.partition("\n") for entry in runner.Git(git_dir).fields("config", "-z", "--list"))
+    entries = (entry.partition("\n") for entry in runner.Git(common_dir).fields("config", "-z", "--list"))
     return [url for key, _, url in entries if url and key.startswith("remote.") and key.endswith(".pushurl")]

@@ -9,16 +9,19 @@ import signal
 import socket
 import sys
 import traceback
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from towpath.git.repo import Repo
 from towpath.model.attempt import Spec
+from towpath.model.problem import Problem
 from towpath.model.settings import Settings
 from towpath.rules import globs
 from towpath.system import processes
-from towpath.workers import supervisor
+from towpath.system.folders import state_folder
+from towpath.workers import environment, supervisor
 from towpath.workers.checkout import Notes
 from towpath.workers.folder import Progress
 from towpath.workers.local import KEY_WIDTH
@@ -29,7 +32,7 @@ def main(root: str, common_dir: str, home: str) -> None:
     repo.home = Path(home)
     line = socket.socket(fileno=os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    _warm_up()
+    _warm_up(repo)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     gc.freeze()
     while True:
@@ -42,8 +45,11 @@ def main(root: str, common_dir: str, home: str) -> None:
         os.close(descriptors[0])
 
 
-def _warm_up() -> None:
+def _warm_up(repo: Repo) -> None:
     """Do once what every supervisor would do first, since a slot stands idle meanwhile."""
+    with suppress(Problem):
+        environment.push_urls(repo.common_dir)
+    state_folder()
     processes.adopt_orphans(False)
     globs.covers(Settings().merge.append_only, "")
     for record in (Spec, Progress, Notes):

@@ -49,8 +49,9 @@ class Workspace:
     def _create(self) -> None:
         """From the branch, if there is one with work on it, and with the last draft laid on top."""
         git, spec = self.repo.git, self.spec
-        start = git.resolve(self.branch)
-        if start is None or git.is_ancestor(start, spec.commit):
+        is_new = not git.run("update-ref", self.branch, spec.commit, "", check=False).returncode
+        start = None if is_new else git.resolve(self.branch)
+        if not is_new and (start is None or git.is_ancestor(start, spec.commit)):
             others = [] if start is None else [tree for tree in worktrees.listing(git) if tree.branch == self.branch]
             if elsewhere := [tree.path for tree in others if tree.path != self.checkout.path]:
                 raise Problem(f"towpath/{spec.ticket} is checked out in {elsewhere[0]}. Switch that to another branch.")
@@ -72,7 +73,6 @@ class Workspace:
         if any((git_dir / name).exists() for name in _OPERATIONS):
             self.snapshot()
             self.quit_operations()
-        snapshots.reveal_hidden(git)
         staged = stage_all(git, self.base, self.checkout.leave_out(allow_large=self.spec.allow_large))
         head, head_tree = self._return_to_branch()
         merging_in = (git_dir / "MERGE_HEAD").read_text().split() if (git_dir / "MERGE_HEAD").exists() else []
@@ -137,7 +137,9 @@ class Workspace:
     def checkpoint(self, work: Work) -> None:
         """The quick way, for a worktree that was just committed."""
         contents = snapshots.Contents(work.head, work.tree, Staged(work.tree, (), ""), ())
-        snapshots.record(self.git, checkpoint_ref(self.spec.ticket), contents, work.base)
+        ref = checkpoint_ref(self.spec.ticket)
+        if (self.repo.common_dir / ref).exists() or not snapshots.record_first(self.git, ref, contents, work.base):
+            snapshots.record(self.git, ref, contents, work.base)
 
     def rewind(self) -> None:
         head = self.git.out("rev-parse", self.branch)
