@@ -1,14 +1,16 @@
 PYTHON ?= python3
 SEEDS ?= 100000
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest -q -n 3
+PYTEST := $(BIN)/pytest -q -n 4 --dist worksteal
 
-.PHONY: demo test quick lint bench simulate sweep
+.PHONY: demo tools test quick lint bench simulate sweep
 
 demo: .venv/installed
 	$(BIN)/towpath demo
 
-test: .venv/installed-dev .tools/installed .tools/gitea/installed .tools/temporal/installed
+tools: .tools/installed .tools/gitea/installed .tools/temporal/installed
+
+test: .venv/installed-dev tools
 	$(PYTEST)
 
 quick: .venv/installed-dev
@@ -20,7 +22,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed-dev
+bench: .venv/installed-dev .tools/temporal/installed
 	$(BIN)/python -m benchmarks $(ONLY)
 
 simulate: .venv/installed-dev
@@ -52,7 +54,7 @@ sweep: .venv/installed-dev
 		echo "WARNING: micromamba is missing, so the tests against a real Gitea will be skipped."; \
 	fi
 
-.tools/temporal/installed:
+.tools/temporal/installed: | .tools/gitea/installed
 	@if command -v micromamba >/dev/null; then \
 		micromamba create -q -y -p "$(CURDIR)/.tools/temporal" -c conda-forge temporalio-cli=1.7.0 && touch $@; \
 	else \

@@ -1,7 +1,5 @@
 """Tickets through the real Claude Code and Codex, from the command line to the base branch."""
 
-import shutil
-
 import pytest
 import tomlkit
 from support.real_agents import KINDS
@@ -75,7 +73,7 @@ def test_a_finding_resumes_the_builders_session_and_usage_is_counted_once(real, 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_session_that_the_program_has_lost_gives_way_to_a_new_one(real, kind):
     def forget_and_fail(request):
-        shutil.rmtree(real.home / (".claude/projects" if kind == "claude" else ".codex/sessions"))
+        (real.home / (".claude/projects" if kind == "claude" else ".codex/sessions")).rename(real.out / "gone")
         return report(verdict="fail", findings=["Still a draft"])(request)
 
     real.employ(kind, stages=REVIEWED)

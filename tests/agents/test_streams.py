@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from towpath.agents.acp import Acp
 from towpath.agents.adapter import Call
 from towpath.agents.claude import Claude
 from towpath.agents.codex import Codex
@@ -16,6 +17,7 @@ from towpath.agents.codex_rollout import Rollout
 from towpath.agents.codex_troubles import trouble_in
 from towpath.model.attempt import Result
 from towpath.model.settings import Agent
+from towpath.model.ticket import Session
 from towpath.model.usage import Usage
 
 STREAMS = Path(__file__).with_name("streams")
@@ -28,7 +30,7 @@ def lines_of(name):
 def play(name, lines=None, *, role="review", session=None, stderr=False):
     kind = name.split("-")[0]
     agent = Agent(kind=kind, sandbox=False, env={"CODEX_HOME": str(STREAMS)})
-    adapter = {"claude": Claude, "codex": Codex}[kind](Call(kind, agent, role, STREAMS, session))
+    adapter = {"claude": Claude, "codex": Codex, "acp": Acp}[kind](Call(kind, agent, role, STREAMS, session))
     heard = [activity for line in lines or lines_of(name) for activity in adapter.hear(line, stderr=stderr)]
     adapter.conclude()
     return adapter.account, heard
@@ -58,6 +60,8 @@ def refusals(heard):
         ("codex-529", "overloaded", None),
         ("codex-stream-cut", "overloaded", None),
         ("codex-server-down", "overloaded", None),
+        ("acp-gemini", "limited", None),
+        ("acp-opencode", "no_credit", None),
     ],
 )
 def test_trouble_with_the_service_is_told_from_failed_work(name, kind, retry_at):
@@ -180,6 +184,18 @@ def test_an_mcp_call_that_needs_approval_is_a_refusal():
     [(text, allow)] = refusals(play("codex-mcp-denied")[1])
 
     assert text.startswith("eng.report") and "mcp_servers.eng.default_tools_approval_mode" in allow
+
+
+def test_acp_programs_count_tokens_and_cost_each_in_its_own_way():
+    assert play("acp-gemini")[0].usage == Usage(1200, 200, 4000, 0, None)
+    assert play("acp-opencode")[0].usage == Usage(200, 100, 2000, 400, 0.0063)
+    resumed, _ = play("acp-opencode", session=Session("acp", "s", Usage(cost_usd=0.004)))
+    assert resumed.usage.cost_usd == pytest.approx(0.0023)
+
+
+def test_an_acp_call_that_is_told_in_pieces_is_shown_whole():
+    _, heard = play("acp-opencode")
+    assert [activity.text for activity in heard if activity.kind == "ran"] == ["Edit: /repo/hello.txt", "Bash: touch x"]
 
 
 NAMES = sorted(path.stem for path in STREAMS.glob("*.jsonl"))

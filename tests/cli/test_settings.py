@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import fields
 
 from towpath.model.problem import Problem
-from towpath.model.settings import Agent, Settings, Stage
+from towpath.model.settings import Agent, Settings, Stage, Temporal
 from towpath.operations.settings_file import parse
 
 AGENT = '\n[agents.a]\ncommand = "true"\n'
@@ -108,6 +108,7 @@ def test_outside_a_repository_the_error_says_so(yard):
 def test_every_setting_is_in_the_manual():
     page = (Path(__file__).parents[2] / "docs/settings.md").read_text()
     tables = {field.name: field.type for field in fields(Settings) if hasattr(field.type, "__struct_fields__")}
+    tables["temporal"] = Temporal
     keys = [f"{name}.{key}" for name, table in tables.items() for key in table.__struct_fields__]
     keys += [key for record in (Settings, Agent, Stage) for key in record.__struct_fields__]
     assert [key for key in keys if f"`{key}`" not in page and key not in (*tables, "agents", "stage")] == []

@@ -140,6 +140,7 @@ def test_the_fallback_serves_where_kingfisher_cannot_be_imported(yard):
 @pytest.mark.skipif(sys.platform != "linux", reason="XDG_CACHE_HOME moves the cache only on Linux")
 def test_processes_that_start_together_compile_the_rules_once(yard):
     pytest.importorskip("kingfisher_sdk")
+    yard.load_own_scanner()
     report = "import atexit; atexit.register(lambda: print(scanner.load()._scanner.rules.cache_status))"
     children = [scanning(yard, report, XDG_CACHE_HOME=str(yard.folder / "cache")) for _ in range(3)]
     answers = sorted(child.communicate()[0].split()[2:] for child in children)

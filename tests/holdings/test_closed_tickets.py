@@ -8,6 +8,7 @@ from towpath.engine import clean_up
 from towpath.engine.context import Context
 from towpath.model.job import CleanUp
 from towpath.operations.project import Project
+from towpath.workers.local import LocalExecutor
 
 pytestmark = pytest.mark.slow
 IGNORE = {".gitignore": "notes.md\n.env*\nnode_modules/\ngenerated/\n"}
@@ -164,7 +165,7 @@ def test_the_job_finds_an_unrecorded_worktree_and_can_run_twice(inside):
     ticket, folder = project.ticket("a"), project.repo.ticket_worktree("a")
     yard.git("worktree", "add", "-q", "-b", "towpath/a", str(folder), ticket.work.head)
     assert ticket.worktree == ""
-    context = Context(project.repo, project.settings, project.world, None, None)
+    context = Context(project.repo, project.settings, project.world, LocalExecutor(project.repo), None)
     for _ in range(2):
         assert clean_up.perform(context, CleanUp(ticket="a")).removed
         assert not folder.exists() and not yard.git("branch", "--list", "towpath/a")

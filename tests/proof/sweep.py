@@ -20,6 +20,7 @@ from typing import NamedTuple
 from support.scanning import shared_scanner
 from support.yard import Yard, until
 
+HERE = Path(__file__).parent
 FAULTS = ("kill", "git", "disk", "remote")
 STAGES = ["claim", "brief", "build", "code-review", "simplify", "arm", "merge"]
 # It says what it wrote only once that is on the disk.
@@ -77,7 +78,7 @@ def run_with(yard, name, **plan):
     """Returns whether the fault struck."""
     paths = {"log": yard.out / f"{name}.log", "struck": yard.out / f"{name}.struck", "filler": yard.folder / "filler"}
     plan = json.dumps({**plan, **paths, "remote": yard.remote}, default=str)
-    modules = (str(Path(__file__).with_name("site")), yard.env["PYTHONPATH"])
+    modules = (str(HERE / "site"), yard.env["PYTHONPATH"])
     plain, yard.env = yard.env, {**yard.env, "SWEEP": plan, "PYTHONPATH": os.pathsep.join(modules)}
     engine = yard.start()
     yard.env = plain
@@ -148,7 +149,7 @@ def outcome(case):
     """In a process of its own, and for a full disk with mounts of its own."""
     private = ["unshare", "--map-root-user", "--mount"] if case.fault == "disk" else []
     argv = [*private, sys.executable, "-m", "proof.sweep", "--one", json.dumps(case)]
-    env = {"PATH": os.environ["PATH"], "PYTHONPATH": str(Path(__file__).parents[1]), "YARD": json.dumps(Yard.common)}
+    env = {"PATH": os.environ["PATH"], "PYTHONPATH": str(HERE.parent), "YARD": json.dumps(Yard.common)}
     done = subprocess.run(argv, env=env, capture_output=True, text=True)
     return (
         done.stdout.strip() if done.returncode == 0 else f"FAILED {case}\n  --one '{argv[-1]}'\n{done.stderr[-2500:]}"

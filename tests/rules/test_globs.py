@@ -1,10 +1,14 @@
 import itertools
+import re
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from towpath.model.settings import Settings
+from towpath.model.ticket import Ticket
 from towpath.rules.globs import covers, literal, overlap, tidy
+from towpath.rules.write_sets import Line, obstacles, wanted
 
 
 @pytest.mark.parametrize(
@@ -48,6 +52,36 @@ PATTERNS = st.lists(st.one_of(PIECES, st.just("**")), min_size=1, max_size=3).ma
 @given(PATTERNS, PATTERNS)
 def test_an_overlap_is_never_missed(one, other):
     assert overlap(one, other) or not any(covers([one], path) and covers([other], path) for path in PATHS)
+
+
+def oracle(pattern):
+    """What a pattern plainly means, with none of the code under test."""
+    words = {"*": "[^/]*", "?": "[^/]", "[!a]": "[^a/]", "{a,bb}": "(?:a|bb)", "**/": "(?:.*/)?", "**": ".*"}
+    inside = "" if re.search(r"[*?][^/]*$", pattern) else "(?:/.*)?"
+    return re.compile(re.sub(r"\*\*/?|\*|\?|\[!a\]|\{a,bb\}", lambda found: words[found[0]], pattern) + inside)
+
+
+@settings(max_examples=300, deadline=None)
+@given(st.sampled_from(PATHS), st.data())
+def test_two_patterns_made_from_one_path_always_overlap(path, data):
+    def blurred():
+        names = path.split("/")[: data.draw(st.integers(1, 3))]
+        ways = {"a": ["a", "A", "?", "*", "[ab]", "{a,bb}"], "b": ["b", "?", "*", "[!a]", "b*"]}
+        names = ["".join(data.draw(st.sampled_from(ways[letter])) for letter in name) for name in names]
+        if "/" in path[len("/".join(path.split("/")[: len(names)])) :] and re.search(r"[*?]", names[-1]):
+            names.append("**")
+        return "/".join(["**"] * data.draw(st.booleans()) + names)
+
+    one, other = blurred(), blurred()
+    assert oracle(one.lower()).fullmatch(path) and oracle(other.lower()).fullmatch(path)
+    assert overlap(one, other)
+
+
+@settings(deadline=None)
+@given(st.lists(st.lists(PATTERNS, max_size=2), min_size=2, max_size=6))
+def test_the_index_of_claims_misses_none_that_a_search_finds(sets):
+    mine, *others = (wanted(Ticket(str(n), "", writes=tuple(each)), Settings()) for n, each in enumerate(sets))
+    assert Line(others).obstacles(mine) == obstacles(mine, others)
 
 
 @given(st.text("ab*?[]{},!\\", min_size=1, max_size=8), st.sampled_from(PATHS))

@@ -45,6 +45,22 @@ def test_two_insertions_at_one_place_are_never_interleaved(head, tail, first, se
     assert join(head + tail, head + first + tail, head + second + tail) == head + first + second + tail
 
 
+@given(st.lists(st.tuples(st.booleans(), st.booleans()), min_size=1, max_size=8), st.sampled_from([b"\n", b"\r\n"]))
+def test_insertions_anywhere_all_arrive_once_and_in_place(gaps, end):
+    def version(*sides):
+        blocks = ([f"{side} {n}" for side in sides if gap[side]] + [f"old {n}"] for n, gap in enumerate(gaps))
+        return b"".join(line.encode() + end for block in blocks for line in block)
+
+    assert join(version(), version(0), version(1)) == version(0, 1)
+
+
+@given(LINES, LINES, LINES)
+def test_whatever_the_edits_a_join_invents_nothing_and_drops_no_new_line(base, landed, new):
+    if (joined := join(base, landed, new)) is not None:
+        lines = [set(text.splitlines()) for text in (base, landed, new, joined)]
+        assert (lines[1] | lines[2]) - lines[0] <= lines[3] <= lines[1] | lines[2]
+
+
 @pytest.mark.parametrize(
     ("old", "landed", "own", "result", "complaint"),
     [

@@ -46,10 +46,12 @@ WRITE_OWN_FILE = 'echo "$T" >"$T.txt"'
 
 
 def until(condition, timeout=90):
-    deadline = time.monotonic() + timeout
+    """A condition that starts a process is asked less often, to leave the cores to what is awaited."""
+    deadline = (asked_at := time.monotonic()) + timeout
     while not (value := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.02)
+        time.sleep(0.02 + min(0.5, time.monotonic() - asked_at))
+        asked_at = time.monotonic()
     return value
 
 

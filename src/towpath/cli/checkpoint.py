@@ -10,6 +10,7 @@ from towpath.cli.arguments import TEXT
 from towpath.cli.output import json_option, print_json, remark, say
 from towpath.model.duration import spoken
 from towpath.operations import checkpoint as operation
+from towpath.operations import restore as restoring
 from towpath.operations.project import Project
 
 
@@ -46,12 +47,12 @@ def restore(name: str | None, folder: Path | None, as_json: bool) -> None:
     """List the checkpoints, or bring one back as a new worktree."""
     project = Project()
     if name:
-        result = operation.restore(project, name, folder)
+        result = restoring.restore(project, name, folder)
         print_json(result) if as_json else say(
             f"Restored {result.name} in {result.worktree}\nIt is unreviewed and unverified."
         )
         return
-    found, error = operation.available(project)
+    found, error = restoring.available(project)
     if error:
         remark(f"The remote could not be asked, so its checkpoints are as last seen. {error}", "yellow")
     if as_json:

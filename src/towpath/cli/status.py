@@ -37,16 +37,14 @@ def status(everything: bool, as_json: bool) -> None:
     print_questions([row for row in result.tickets if row.state == "needs_person"])
     for state, heading in _HEADINGS.items():
         rows = [row for row in result.tickets if row.state == state]
-        is_closed = state in ("landed", "cancelled")
-        shown = (
-            rows
-            if everything
-            else sorted(rows, key=lambda r: r.since or 0)[-_MOST_CLOSED:]
-            if is_closed
-            else rows[:_MOST_OPEN]
-        )
-        print_rows(heading, shown, len(rows))
+        print_rows(heading, rows if everything else _few(rows), len(rows))
     say(_footer(result), dim=True)
+
+
+def _few(rows: list[Row]) -> list[Row]:
+    if rows and rows[0].state in ("landed", "cancelled"):
+        return sorted(rows, key=lambda row: row.since or 0)[-_MOST_CLOSED:]
+    return rows[:_MOST_OPEN]
 
 
 def print_questions(rows: list[Row]) -> None:

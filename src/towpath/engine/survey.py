@@ -20,8 +20,7 @@ def survey(repo: Repo, settings: Settings, world: World, *, thorough: bool = Fal
         exists = ticket.work and ticket.patch and git.resolve(f"{ticket.work.head}^{{commit}}")
         return arrivals.find(git, ticket.work, tip, append_only) if ticket.work and exists else None
 
-    # Before its build a ticket's work is only part of it: tests written first, say.
-    built = (t for t in world.tickets.values() if t.patch not in ("", t.patch_before_build))
+    built = (t for t in world.tickets.values() if t.has_built_work)
     arrived = {ticket.id: commit for ticket in built if (commit := arrival(ticket))}
     earlier = world.shared.tip
     left: tuple[str, ...] = ()

@@ -3,10 +3,36 @@
 Every write has a lease. Once the engine has deleted the ref, a worker that comes back late finds its lease broken.
 """
 
+import itertools
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
 from towpath.gate.publishing import upload_large_files
 from towpath.git.remote_refs import FALLBACK, FETCH, NAMESPACE, LeaseLost, RemoteRefs
 from towpath.git.repo import Repo
 from towpath.git.runner import NETWORK_TIMEOUT, GitFailed
+from towpath.model.settings import Temporal
+from towpath.rules import voyages
+
+T = TypeVar("T")
+
+
+def patiently(
+    step: Callable[[], T], temporal: Temporal, must_stop: Callable[[], bool], tell: Callable[[str], None]
+) -> T:
+    began = time.monotonic()
+    for failures in itertools.count(1):
+        try:
+            return step()
+        except GitFailed as error:
+            waited = time.monotonic() - began
+            if (pause := voyages.pause_after(failures, error.cause, waited, temporal, must_stop=must_stop())) is None:
+                raise
+            if failures == voyages.FAILURES_TO_TELL:
+                tell(error.cause)
+            time.sleep(pause)
+    raise AssertionError
 
 
 def rescue_ref(ref: str, ticket: str) -> str:

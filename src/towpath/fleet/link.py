@@ -6,7 +6,7 @@ from collections.abc import Coroutine
 from concurrent.futures import Future
 from contextlib import suppress
 from datetime import timedelta
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 from temporalio.api.enums.v1 import PendingActivityState
@@ -23,9 +23,9 @@ from towpath.model.order import Delivery, Order, Pulse, Release
 from towpath.model.settings import Temporal
 from towpath.model.text import one_line
 from towpath.rules import placement
+from towpath.rules.voyages import Standing
 
 T = TypeVar("T")
-Standing = Literal["unreachable", "unattended", "queued", "taken"]
 
 _PATIENCE = timedelta(seconds=5)
 _RELEASE_WITHIN = 7 * 86400.0

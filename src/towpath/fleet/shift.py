@@ -1,17 +1,17 @@
 """One order on a worker: fetch, run under the usual supervisor, scan, and push back."""
 
 import threading
-import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 from towpath.agents.programs import anchored
 from towpath.fleet import feed
-from towpath.fleet.channel import Channel, rescue_ref
+from towpath.fleet.channel import Channel, patiently, rescue_ref
 from towpath.fleet.depot import REMOTE, Depot
 from towpath.gate import outgoing
 from towpath.git import commits
-from towpath.git.runner import GitFailed
 from towpath.model.attempt import IN_TICKET_WORKTREE, SPEC_VERSION, Result, Spec
 from towpath.model.objection import Objection
 from towpath.model.order import Order, Pulse
@@ -27,7 +27,7 @@ from towpath.workers import mirror
 from towpath.workers.folder import AttemptFolder
 from towpath.workers.workspace import Workspace
 
-_TRIES_WHEN_STOPPING = 3
+T = TypeVar("T")
 
 
 class Shift:
@@ -68,7 +68,7 @@ class Shift:
             self.folder.path.mkdir(parents=True, exist_ok=True)
             self.folder.write(self.order)
             result = self._depot.executor.run(self.order.id, self._prepare)
-            objections = self._deliver()
+            objections = self._patiently(self._push, "push")
         except (Problem, OSError) as error:
             detail = f"On the worker {self._depot.name}: {error}"
             return feed.redacted_result(Result("broken", detail, began=result.began, usage=result.usage))
@@ -82,7 +82,7 @@ class Shift:
         order, spec = self.order, self._spec
         if spec.version > SPEC_VERSION:
             raise Problem("The engine is a newer Towpath. Upgrade this worker.")
-        if self._fetched() != order.envelope:
+        if self._patiently(self._channel.read, "fetch") != order.envelope:
             raise Problem(
                 f"Its remote does not have {order.ref} as the engine left it. "
                 "Give it the engine's remote, and each repository a queue of its own."
@@ -93,13 +93,6 @@ class Shift:
             keep_own = spec.worker == self._depot.name and (spec.draft or spec.allow_large)
             mirror.become(self._workspace, order.checkpoint, keep_own=keep_own)
         return replace(spec, agent=spec.agent and replace(spec.agent, command=self._program(spec.agent.command)))
-
-    def _fetched(self) -> str | None:
-        for pause in (0.2, 1, 4):
-            with suppress(GitFailed):
-                return self._channel.read()
-            time.sleep(pause)
-        return self._channel.read()
 
     def _program(self, command: Command | None) -> Command | None:
         """An agent's own script comes from the base, with the folder that it is in, and never from the work."""
@@ -116,19 +109,11 @@ class Shift:
         with suppress(Problem, OSError):  # the next checkpoint, or the last, makes up for it
             self._push()
 
-    def _deliver(self) -> list[Objection]:
-        give_up_at, failures = time.monotonic() + self._temporal.queue_timeout, 0
-        while True:
-            try:
-                return self._push()
-            except GitFailed as error:
-                failures += 1
-                is_hopeless = self.folder.must_stop() or "remote rejected" in error.cause
-                if time.monotonic() > give_up_at or (is_hopeless and failures >= _TRIES_WHEN_STOPPING):
-                    raise
-                if failures == 3:
-                    self.alerts.append(f"The worker {self._depot.name} cannot push. {feed.redacted(error.cause)}")
-                time.sleep(min(5, failures))
+    def _patiently(self, step: Callable[[], T], verb: str) -> T:
+        def tell(cause: str) -> None:
+            self.alerts.append(f"The worker {self._depot.name} cannot {verb}. {feed.redacted(cause)}")
+
+        return patiently(step, self._temporal, self.folder.must_stop, tell)
 
     def _push(self) -> list[Objection]:
         order, spec, workspace = self.order, self._spec, self._workspace

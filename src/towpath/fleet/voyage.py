@@ -8,38 +8,27 @@ import time
 from collections.abc import Callable
 from concurrent.futures import wait
 from contextlib import closing, suppress
-from typing import TypeVar
 
 from towpath.fleet import packing
-from towpath.fleet.channel import Channel
-from towpath.fleet.link import Link, Standing
+from towpath.fleet.channel import Channel, patiently
+from towpath.fleet.link import Link
 from towpath.git.remote_refs import FALLBACK, NAMESPACE
 from towpath.git.repo import Repo
 from towpath.git.runner import GitFailed
 from towpath.model.attempt import IN_TICKET_WORKTREE, Result, Spec
-from towpath.model.duration import spoken
 from towpath.model.event import Signal
 from towpath.model.order import Delivery, Order, Pulse
 from towpath.model.problem import Problem
 from towpath.model.record import replace
 from towpath.model.text import listed
-from towpath.rules import pipeline, placement
+from towpath.rules import placement, voyages
 from towpath.workers import mirror, signals
 from towpath.workers.folder import AttemptFolder, Progress
 from towpath.workers.log import Log
 from towpath.workers.workspace import Workspace
 
-T = TypeVar("T")
-
 _LOOKS_PER_SECOND = 50  # for all attempts together
 _SOONEST_LOOK = 0.5
-_SHORT_SILENCE = 5.0
-_WAITS: dict[Standing, str] = {
-    "unreachable": "waiting for Temporal, which does not answer",
-    "unattended": "waiting for a worker: none is running",
-    "queued": "waiting for a free worker",
-    "taken": "waiting for a free worker",
-}
 
 
 class Voyage:
@@ -111,20 +100,11 @@ class Voyage:
         self._patiently(push)
         return order
 
-    def _patiently(self, step: Callable[[], T]) -> T:
-        """An outage of the remote is waited out, since a model's finished turn may lie behind it."""
-        give_up_at, failures = time.monotonic() + self._temporal.queue_timeout, 0
-        while True:
-            try:
-                return step()
-            except GitFailed as error:
-                failures += 1
-                is_hopeless = self._folder.must_stop() or "remote rejected" in error.cause
-                if time.monotonic() > give_up_at or (is_hopeless and failures > 1):
-                    raise
-                if failures == 3:
-                    self._alert(f"Its work cannot pass through {self._spec.settings.remote}. {error.cause}")
-                time.sleep(min(5.0, pipeline.backoff(failures) / 4))
+    def _patiently(self, step: Callable[[], None]) -> None:
+        def tell(cause: str) -> None:
+            self._alert(f"Its work cannot pass through {self._spec.settings.remote}. {cause}")
+
+        patiently(step, self._temporal, self._folder.must_stop, tell)
 
     def _follow(self, order: Order) -> Delivery:
         coming = self._link.send(order)
@@ -137,17 +117,15 @@ class Voyage:
                 self._hear(pulse)
                 self._catch_up(order, pulse.pushed)
             else:
-                self._record(place=_WAITS[standing])
+                self._record(place=voyages.WAITS[standing])
             waited, must_stop = time.monotonic() - taken_at, self._folder.must_stop()
-            if standing in ("unreachable", "unattended") and waited > _SHORT_SILENCE:
-                self._alert(f"It is {_WAITS[standing]} ({self._temporal.address}, queue {self._temporal.queue}).")
-            is_idle = standing == "queued" or waited > (_SHORT_SILENCE if self._pulse.has_begun else 0)
-            if (must_stop and is_idle and standing != "taken") or waited > self._temporal.queue_timeout:
+            if alarm := voyages.alarm(standing, waited, self._temporal):
+                self._alert(alarm)
+            has_begun = self._pulse.has_begun
+            if ending := voyages.ending(standing, waited, self._temporal, must_stop=must_stop, has_begun=has_begun):
                 coming.cancel()
                 self._link.cancel(order, at_once=True)
-                why = f"It was {_WAITS[standing]}, for {spoken(waited)} (temporal.queue_timeout)."
-                ending = Result("stopped", "Stopped.") if must_stop else Result("broken", why)
-                return Delivery(self._pulse, replace(ending, began=self._pulse.has_begun, usage=self._pulse.usage))
+                return Delivery(self._pulse, replace(ending, usage=self._pulse.usage))
             if must_stop:
                 self._link.cancel(order)
         return coming.result()

@@ -195,6 +195,11 @@ class Ticket(Record, frozen=True):
         return self.work.patch if self.work else ""
 
     @property
+    def has_built_work(self) -> bool:
+        """Before its build a ticket's work is only part of it: tests written first, say."""
+        return self.patch not in ("", self.patch_before_build)
+
+    @property
     def write_set(self) -> tuple[str, ...]:
         return self.writes or self.briefed_writes
 

@@ -37,8 +37,7 @@ class Witness:
 
         work = ticket.work if ticket.work and git.resolve(f"{ticket.work.head}^{{commit}}") else None
         has_change = bool(work and git.resolve(f"{work.head}^{{tree}}") != git.resolve(f"{work.base}^{{tree}}"))
-        # Before its build a ticket's work is only part of it: tests written first, say.
-        if work and not on_base and work.patch != ticket.patch_before_build:
+        if work and not on_base and ticket.has_built_work:
             on_base = arrivals.find(git, work, tip, self._settings.merge.append_only) or ""
         tree = git.resolve(f"refs/heads/{ticket.branch}^{{tree}}")
         moved_on = bool(work and tree not in (None, work.tree) and not (ticket.closed or ticket.rewind or on_base))

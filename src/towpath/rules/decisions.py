@@ -63,9 +63,8 @@ def _retry(turn: Turn, ticket: Ticket, _: str) -> None:
         turn.share(untidy=tuple(name for name in turn.shared.untidy if name != ticket.id))
         ticket = turn.put(ticket, closed=None, closed_at=None, started_at=None)
     elif ticket.red_base:
-        ticket = turn.put(
-            ticket, waivers={**ticket.waivers, "red_base": ticket.red_base}
-        )  # its failures are its own now
+        # Its failures are its own now.
+        ticket = turn.put(ticket, waivers={**ticket.waivers, "red_base": ticket.red_base})
     elif not ticket.ask and turn.shared.outages:
         turn.share(outages={})
         if ticket.job or any(entry.ticket == ticket.id for entry in turn.shared.queue):

@@ -13,12 +13,12 @@ from typing import Literal, Protocol
 
 import psutil
 
-from towpath.model.limits import MOST_LINE
 from towpath.system import processes
 from towpath.system.bell import Bell
 from towpath.system.files import changed_since
 from towpath.workers import sandbox
 from towpath.workers.environment import ATTEMPT_MARKER
+from towpath.workers.lines import Lines
 
 _BUSY_SHARE = 0.02  # of one core; an idle server uses less
 
@@ -60,7 +60,7 @@ class ProcessTree:
         self._listener = listener
         self._terms = terms
         self._selector = selectors.DefaultSelector()
-        self._partial: dict[int, bytes] = {}
+        self._lines = {False: Lines(), True: Lines()}  # by whether it is standard error
         self._exit_code: int | None = None
         self._has_children = True
         self._active_at = self._sampled_at = time.monotonic()
@@ -104,9 +104,9 @@ class ProcessTree:
         for _ in range(64):  # more than a pipe holds; a writer that escaped must not keep us here
             if not self._pump(0):
                 break
-        for descriptor, rest in self._partial.items():
-            if rest and self._child.stderr:
-                self._listener.hear(rest.decode("utf-8", "replace"), stderr=descriptor == self._child.stderr.fileno())
+        for stderr, lines in self._lines.items():
+            for line in lines.rest():
+                self._listener.hear(line, stderr=stderr)
         return Ending(exit_code, cut, finished, ended)
 
     def _wait(self, is_over: Callable[[], bool], patience: float | None, longest_nap: float = 3600) -> Cut | None:
@@ -151,11 +151,8 @@ class ProcessTree:
                 self._bell.drain()
             elif data := os.read(key.fd, 1 << 16):
                 heard, self._active_at = True, time.monotonic()
-                first, *lines = data.split(b"\n")
-                start = self._partial.get(key.fd, b"")
-                *lines, self._partial[key.fd] = start + first if len(start) < MOST_LINE else start, *lines
-                for line in lines:
-                    self._listener.hear(line.decode("utf-8", "replace"), stderr=key.data)
+                for line in self._lines[key.data].feed(data):
+                    self._listener.hear(line, stderr=key.data)
             else:
                 self._selector.unregister(key.fileobj)
         self._reap()

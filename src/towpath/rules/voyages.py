@@ -1,0 +1,43 @@
+"""How long an attempt between two machines waits for the remote, for Temporal and for a worker."""
+
+from typing import Literal
+
+from towpath.model.attempt import Result
+from towpath.model.duration import spoken
+from towpath.model.settings import Temporal
+
+Standing = Literal["unreachable", "unattended", "queued", "taken"]
+
+WAITS: dict[Standing, str] = {
+    "unreachable": "waiting for Temporal, which does not answer",
+    "unattended": "waiting for a worker: none is running",
+    "queued": "waiting for a free worker",
+    "taken": "waiting for a free worker",
+}
+FAILURES_TO_TELL = 3
+_SHORT_SILENCE = 5.0
+
+
+def pause_after(failures: int, cause: str, waited: float, temporal: Temporal, *, must_stop: bool) -> float | None:
+    """None gives up. An outage of the remote is waited out, since a model's finished turn may lie behind it."""
+    is_hopeless = must_stop or "remote rejected" in cause
+    if waited > temporal.queue_timeout or (is_hopeless and failures >= FAILURES_TO_TELL):
+        return None
+    return min(5.0, 2 ** min(failures, 5) / 8)
+
+
+def alarm(standing: Standing, waited: float, temporal: Temporal) -> str:
+    is_alarming = standing in ("unreachable", "unattended") and waited > _SHORT_SILENCE
+    return f"It is {WAITS[standing]} ({temporal.address}, queue {temporal.queue})." if is_alarming else ""
+
+
+def ending(standing: Standing, waited: float, temporal: Temporal, *, must_stop: bool, has_begun: bool) -> Result | None:
+    """How the engine ends an attempt that no worker has had for `waited` seconds, if it is time to."""
+    if standing == "taken":
+        return None
+    if must_stop and (standing == "queued" or not has_begun or waited > _SHORT_SILENCE):
+        return Result("stopped", "Stopped.", began=has_begun)
+    if waited > temporal.queue_timeout:
+        why = f"It was {WAITS[standing]}, for {spoken(waited)} (temporal.queue_timeout)."
+        return Result("broken", why, began=has_begun)
+    return None

@@ -1,0 +1,31 @@
+from importlib.metadata import version
+
+import pytest
+
+from release.in_flight import STATES, unpack
+
+BEFORE = {
+    "landed": "landed",
+    "cancelled": "cancelled",
+    "queued": "queued",
+    **dict.fromkeys(("failed", "judges"), "needs_person"),
+    **dict.fromkeys(("building", "reviewing", "reworking", "waiting", "merging"), "waiting"),
+}
+
+
+@pytest.mark.parametrize("state", sorted(STATES.iterdir()), ids=lambda path: path.name)
+def test_what_a_release_left_in_flight_opens_whole_and_finishes(yard, state):
+    unpack(yard, state)
+    assert {row["id"]: row["state"] for row in yard.json("status")["tickets"]} == BEFORE
+    assert "Once more" in yard.cli("show", "reworking").stdout
+    yard.release("all")
+    yard.cli("retry", "failed")
+    yard.cli("approve", "judges")
+    yard.run()
+    assert sorted(yard.landed()) == sorted(BEFORE.keys() - {"cancelled"})
+    assert yard.on_main("building.txt") == "building 1\nbuilding 2"
+    assert yard.starts("merging") == yard.starts("waiting") == ["build", "code-review"]
+
+
+def test_this_release_has_such_a_state():
+    assert (STATES / f"{version('towpath').rpartition('.')[0]}.tar.xz").exists()

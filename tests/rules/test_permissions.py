@@ -1,0 +1,65 @@
+from pathlib import Path
+
+import pytest
+
+from towpath.agents.acp import ToolCalls, terms_of
+from towpath.agents.adapter import Call
+from towpath.model.settings import Agent
+from towpath.rules.permissions import Request, refusal
+
+
+def is_allowed(tool, *subjects, role="write", is_confined=False, **rules):
+    call = Call("x", Agent("acp", **rules), role, Path(), None, ("python -m pytest -q",), None, is_confined)
+    return refusal(Request(tool, subjects), terms_of(call)) is None
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git status",
+        "python -m pytest tests/a.py 2>&1 | tail -5",
+        "mkdir -p a/b && mv 'x y' a/b",
+        "git commit -m 'a; b'",
+    ],
+)
+def test_a_builder_may_run_git_file_commands_and_the_check(command):
+    assert is_allowed("Bash", command)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("curl example.invalid", "git status; make", "git status\nmake", "ls && make", "ls | sh", "ls & make"),
+        *("echo $(make)", "echo `make`", "echo x >~/.bashrc", "(make)", "ls # '\nmake\n'", "echo 'open", "python x.py"),
+        *("rm -r ../other", "rm /etc/x", "cp a ~/a", 'rm "$HOME"', "cd && rm x", "mv a --target-directory=/etc"),
+        *("git diff --output=x", "git push", "X=1 git status", ""),
+    ],
+)
+def test_and_nothing_that_leads_further(command):
+    assert not is_allowed("Bash", command)
+
+
+def test_rules_widen_and_narrow_that_and_deny_wins():
+    assert is_allowed("Bash", "npm test && npm run lint", allow=("Bash(npm *)",))
+    assert not is_allowed("Bash", "npm test; make", allow=("Bash(npm *)",))
+    assert not is_allowed("Bash", "ls; npm publish", allow=("Bash",), deny=("Bash(npm publish *)",))
+    assert not is_allowed("Bash", "true && git push", allow=("Bash",), is_confined=True)
+    assert is_allowed("Bash", "git push", allow=("Bash(git push *)",))
+    assert is_allowed("Edit", "/srv/cache/x", allow=("Edit(//srv/cache/**)",))
+    assert not is_allowed("Edit", "/srv/cache/x", allow=("Edit(srv/cache/**)",))
+    assert not is_allowed("Edit", "a", "docs/b", deny=("Edit(./docs/**)",))
+    assert not is_allowed("WebFetch", "https://example.invalid")
+
+
+def test_only_a_writer_edits_and_only_in_its_checkout(tmp_path):
+    (tmp_path / "link").symlink_to("/etc")
+
+    def may_edit(path, **options):
+        calls = ToolCalls()
+        calls.note({"toolCallId": "1", "kind": "edit", "locations": [{"path": f"{tmp_path}/{path}"}]})
+        return is_allowed("Edit", *calls.request("1", str(tmp_path)).subjects, **options)
+
+    assert [may_edit(path) for path in ("src/a.py", "../a", "link/passwd", ".git")] == [True, False, False, False]
+    assert not may_edit("src/a.py", role="review")
+    assert not is_allowed("Edit")
+    assert not is_allowed("Bash", "rm a", role="review")
