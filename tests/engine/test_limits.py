@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -52,13 +53,11 @@ def peak(process):
 @pytest.mark.slow
 def test_an_agent_that_prints_a_gigabyte_leaves_the_memory_flat(yard):
     flood = "head -c 500000000 /dev/zero | tr '\\0' x; echo; yes $(printf %09999d 0) | head -c 500000000"
-    yard.configure(f"hold before; {flood}; echo; echo The end; hold after; {WRITE_OWN_FILE}")
+    yard.configure(f"echo $$ >$OUT/pid; hold before; {flood}; echo; echo The end; hold after; {WRITE_OWN_FILE}")
     yard.add("a")
     engine = yard.start("--watch")
     yard.reached("before")
-    supervisor = max(
-        (p for p in yard.processes() if "towpath.workers.launcher" in p.cmdline()), key=lambda p: len(p.parents())
-    )
+    supervisor = next(p for p in psutil.Process(int(yard.read("pid"))).parents() if "launcher" in str(p.cmdline()))
     before = peak(engine), peak(supervisor)
     yard.release("before")
     yard.reached("after")

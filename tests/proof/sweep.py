@@ -150,6 +150,7 @@ def outcome(case):
     private = ["unshare", "--map-root-user", "--mount"] if case.fault == "disk" else []
     argv = [*private, sys.executable, "-m", "proof.sweep", "--one", json.dumps(case)]
     env = {"PATH": os.environ["PATH"], "PYTHONPATH": str(HERE.parent), "YARD": json.dumps(Yard.common)}
+    env["TMPDIR"] = tempfile.gettempdir()
     done = subprocess.run(argv, env=env, capture_output=True, text=True)
     return (
         done.stdout.strip() if done.returncode == 0 else f"FAILED {case}\n  --one '{argv[-1]}'\n{done.stderr[-2500:]}"
@@ -173,7 +174,7 @@ def sweep(options):
         chosen = [case._replace(again=n) for case in chosen if case.again for n in range(1, _RECOVERY_STEPS + 1)]
     print(dict(Counter(case.fault for case in chosen)), flush=True)
     tally, began = Counter(), time.monotonic()
-    with ThreadPoolExecutor(2 * os.cpu_count()) as pool:
+    with ThreadPoolExecutor(3 * os.cpu_count()) as pool:
         for case, said in zip(chosen, pool.map(outcome, chosen), strict=True):
             tally[case.fault, said.split()[0] if said.startswith("FAILED") else said] += 1
             if said.startswith("FAILED"):

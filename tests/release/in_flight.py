@@ -32,7 +32,7 @@ _NOT_KEPT = ("engine.json", "engine-output", "hooks", "ports")
 def _fly(yard):
     yard.add_remote()
     stages, probe = ["claim", "build", "code-review", "ci", "merge"], {"kind": "wait", "probe": PROBE, "every": "1s"}
-    settings = {"check": CHECK, "check_quick": "true", "slots": 8, "attempts": 2, "checkpoint": {"every": "1s"}}
+    settings = {"check": CHECK, "check_quick": "true", "slots": 8, "checkpoint": {"every": "1s"}}
     yard.configure(BUILD, review=REVIEW, stages=stages, stage={"ci": probe}, **settings)
     yard.add("landed", "failed", "cancelled")
     yard.add("judges", writes=["judges.txt", "AGENTS.md"])
@@ -60,7 +60,7 @@ def _home_of(yard):
 def record(version):
     def anonymous(member):
         is_kept = not (member.isfifo() or Path(member.name).name in _NOT_KEPT)
-        return member.replace(uid=0, gid=0, uname="", gname="") if is_kept else None
+        return member.replace(uid=0, gid=0, uname="", gname="", deep=False) if is_kept else None
 
     with tempfile.TemporaryDirectory(prefix="towpath-in-flight-") as folder:
         yard = Yard(folder)

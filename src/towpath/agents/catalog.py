@@ -30,6 +30,12 @@ _OWN_FILES = {
     "gemini": ("", (".gemini",), ("settings.json", "GEMINI.md", "extensions", "policies", "commands")),
     "opencode": ("", (".local/share/opencode", ".local/state/opencode", ".cache/opencode", ".config/opencode"), ()),
 }
+_XDG = {
+    ".local/share": "XDG_DATA_HOME",
+    ".local/state": "XDG_STATE_HOME",
+    ".cache": "XDG_CACHE_HOME",
+    ".config": "XDG_CONFIG_HOME",
+}
 
 
 def complete(name: str, agent: Agent) -> Agent:
@@ -72,7 +78,9 @@ def own_files(agent: Agent, env: Mapping[str, str]) -> tuple[list[Path], list[Pa
         return [], []
     variable, names, settings = _OWN_FILES[program]
     home = Path(env.get("HOME") or Path.home())
-    state = [Path(env[variable])] if env.get(variable) else [home / name for name in names]
+    moved = {folder: env[name] for folder, name in _XDG.items() if env.get(name)}
+    state = [Path(moved.get(os.path.dirname(name), home / os.path.dirname(name)), Path(name).name) for name in names]
+    state = [Path(env[variable])] if env.get(variable) else state
     for path in state:
         if not path.suffix:
             path.mkdir(parents=True, exist_ok=True)

@@ -25,4 +25,6 @@ def init(force: bool, as_json: bool) -> None:
         say(f"  {line}")
     for warning in result.warnings:
         say(f"\n{warning}", "yellow")
-    say('\nNext:  towpath add "What should change" --writes "src/**"\n       towpath run')
+    steps = ["git add towpath.toml && git commit -m 'Set up Towpath'"] * result.written
+    steps += ['towpath add "What should change" --writes "src/**"', "towpath run"]
+    say("\nNext:  " + "\n       ".join(steps))

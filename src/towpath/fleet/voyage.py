@@ -75,11 +75,12 @@ class Voyage:
         while (delivery := self._follow(order)).result is None and not placement.is_pinned(self._spec):
             self._folder.write(order := replace(order, round=order.round + 1))
         self._hear(delivery.pulse)
+        worker = delivery.pulse.worker or self._pulse.worker
         absent = f"The files are on the worker {self._spec.worker}, which does not take it. Start that worker."
         result = delivery.result or Result("broken", absent)
         self._patiently(lambda: self._close_channel(order))
         usage = self._pulse.usage if result.outcome == "lost" else result.usage
-        return replace(result, worker=self._pulse.worker, usage=usage)
+        return replace(result, worker=worker if delivery.result else "", usage=usage)
 
     def _channel(self, order: Order) -> Channel:
         return Channel(self._repo, self._spec.settings.remote, order.ref)

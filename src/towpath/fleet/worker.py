@@ -23,7 +23,7 @@ from towpath.fleet.slots import Slots
 from towpath.fleet.workflow import ATTEMPT, RELEASE, Errand
 from towpath.gate import scanner
 from towpath.model.attempt import Result
-from towpath.model.order import Delivery, Order, Release
+from towpath.model.order import Delivery, Order, Pulse, Release
 from towpath.model.problem import Problem
 from towpath.model.record import replace
 from towpath.rules import placement
@@ -52,8 +52,8 @@ class Foreman:
             loop.add_signal_handler(number, self._leave)
         for order in depot.unsettled():
             self._aside(self._wind_up(Shift(depot, order)))
-        scanner.load_aside()
         depot.executor.warm_up()
+        await asyncio.to_thread(scanner.load)  # now, since a heartbeat that waited for it could come too late
         common: dict[str, Any] = {
             "activities": [self.attempt, self.release],
             "activity_task_poller_behavior": PollerBehaviorSimpleMaximum(1),
@@ -115,12 +115,16 @@ class Foreman:
                 other.folder.ask_to_stop()  # the engine would not send this one if it still wanted that
         shift = Shift(self._depot, order)
         work = asyncio.create_task(self._work(shift))
+        reading, pulse = asyncio.create_task(asyncio.to_thread(shift.pulse)), Pulse(self._depot.name)
         while not work.done():
+            if reading.done():  # a slow disk or scan must not hold up the heartbeat
+                pulse, reading = reading.result(), asyncio.create_task(asyncio.to_thread(shift.pulse))
+            activity.heartbeat(msgspec.json.encode(pulse))
             try:
-                activity.heartbeat(msgspec.json.encode(await asyncio.to_thread(shift.pulse)))
                 await asyncio.wait([work], timeout=_BEAT)
             except asyncio.CancelledError:  # asked for by the engine, or Temporal has given this worker up
                 shift.folder.ask_to_stop()
+        await reading
         last = await asyncio.to_thread(shift.pulse, feed.MOST_AT_THE_END)
         return msgspec.json.encode(Delivery(last, work.result()))
 

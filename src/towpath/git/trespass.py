@@ -17,8 +17,8 @@ _TICKETS = "refs/heads/towpath"
 _LOG_END = 200_000
 
 
-def address_of(key: str) -> str:
-    return f"{key}@attempt.towpath.invalid"
+def address_of(repo: Repo, key: str) -> str:
+    return f"{key}.{repo.identity}@attempt.towpath.invalid"
 
 
 def moves(repo: Repo, settings: Settings, key: str, own_branch: str, since: float) -> tuple[str, ...]:
@@ -54,7 +54,7 @@ def _move(repo: Repo, ref: str, key: str, since: float) -> str:
     own = [
         words
         for words, message in entries
-        if words[-3] == f"<{address_of(key)}>" and _counts(ref, message) and int(words[-2]) >= int(since)
+        if words[-3] == f"<{address_of(repo, key)}>" and _counts(ref, message)
     ]
     if own and own[0][0] != own[-1][1]:
         return _told(ref, own[0][0], own[-1][1])
@@ -93,6 +93,6 @@ def _in_reftable(repo: Repo, settings: Settings, key: str, own_branch: str) -> I
     for ref in refs:
         rows = repo.git.out("log", "-g", "-200", "--no-show-signature", "--format=%H %ge %gs", ref, "--").splitlines()
         entries = [(*row.split(" ", 2), "")[:3] for row in rows]
-        own = [n for n, (_, by, message) in enumerate(entries) if by == address_of(key) and _counts(ref, message)]
+        own = [n for n, (_, by, message) in enumerate(entries) if by == address_of(repo, key) and _counts(ref, message)]
         if own:
             yield _told(ref, entries[own[-1] + 1][0] if own[-1] + 1 < len(entries) else "nothing", entries[own[0]][0])

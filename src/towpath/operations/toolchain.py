@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import tomllib
 from pathlib import Path
 
@@ -82,10 +83,10 @@ def _python(root: Path) -> Found:
                 "setup_inputs": ["pyproject.toml", lock],
             }
     wanted = [f"-r {path.name}" for path in sorted(root.glob("requirements*.txt"))] + _own_package(root)
-    if not wanted:
+    if not wanted and (is_unittest or shutil.which("pytest")):
         return {"check": f"python3 -m {runner}"}
     # An environment for each checkout: the person's own would import their copy of the code, not the ticket's.
-    install = f"python3 -m venv .venv && .venv/bin/pip install -q {' '.join(wanted)}{'' if is_unittest else ' pytest'}"
+    install = " ".join(("python3 -m venv .venv && .venv/bin/pip install -q", *wanted, *["pytest"] * (not is_unittest)))
     inputs = ["pyproject.toml", "setup.*", "requirements*.txt"]
     return {"check": f".venv/bin/python -m {runner}", "setup": install, "setup_inputs": inputs}
 

@@ -42,7 +42,7 @@ def attempt_variables(spec: Spec, folder: AttemptFolder, checkout: Checkout) -> 
     }
     if spec.role == "hooks" or spec.settings.sandbox:  # the hooks' commit is the one that lands
         return env
-    config, address = folder.path / "gitconfig", trespass.address_of(spec.key)
+    config, address = folder.path / "gitconfig", trespass.address_of(checkout.repo, spec.key)
     return env | environment.signature(env, config, checkout.repo.common_dir, address)
 
 

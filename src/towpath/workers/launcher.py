@@ -49,7 +49,7 @@ def _warm_up(repo: Repo) -> None:
     """Do once what every supervisor would do first, since a slot stands idle meanwhile."""
     with suppress(Problem):
         environment.push_urls(repo.common_dir)
-    state_folder()
+    _ = state_folder(), repo.identity
     processes.adopt_orphans(False)
     globs.covers(Settings().merge.append_only, "")
     for record in (Spec, Progress, Notes):

@@ -25,7 +25,10 @@ def what_of(event, args):
         return f"git {verb}" if os.path.basename(words[0]) == "git" else "start"
     if event == "open":
         is_write = args[2] & (os.O_WRONLY | os.O_RDWR) and isinstance(args[0], str | os.PathLike)
-        return "write" if is_write and args[0] != os.devnull else None
+        is_change = is_write and (args[2] & (os.O_TRUNC | os.O_APPEND) or not os.path.exists(args[0]))
+        return "write" if is_change and args[0] != os.devnull else None
+    if event in ("os.mkdir", "os.remove") and os.path.lexists(args[0]) == (event == "os.mkdir"):
+        return None  # it would change nothing
     return event if event in FILES or event in ("commit", "os.fork") else None
 
 
