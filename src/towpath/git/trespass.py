@@ -51,11 +51,7 @@ def _move(repo: Repo, ref: str, key: str, since: float) -> str:
     value = read_end(Path(loose), 100).strip()  # first, as git writes the log before the ref
     lines = [line.partition("\t") for line in read_end(Path(log), _LOG_END).splitlines()]
     entries = [(head.split(), message) for head, _, message in lines if len(head.split()) > 4]
-    own = [
-        words
-        for words, message in entries
-        if words[-3] == f"<{address_of(repo, key)}>" and _counts(ref, message)
-    ]
+    own = [words for words, message in entries if words[-3] == f"<{address_of(repo, key)}>" and _counts(ref, message)]
     if own and own[0][0] != own[-1][1]:
         return _told(ref, own[0][0], own[-1][1])
     if is_rewritten and value and entries and all(value not in words[:2] for words, _ in entries):

@@ -53,7 +53,9 @@ def runnable_settings(project: Project, slots: int | None = None) -> Settings:
     settings = settings_file.load(repo)
     if not settings.agents:
         has_file = settings_file.locate(repo).exists()
-        add = f"Install one of {', '.join(catalog.PACKAGES)} and run `towpath init --force`, or add [agents.NAME] to it."
+        add = (
+            f"Install one of {', '.join(catalog.PACKAGES)} and run `towpath init --force`, or add [agents.NAME] to it."
+        )
         hint = f"towpath.toml names none. {add}" if has_file else "Start with:  towpath init"
         raise Problem("No agent is set for this repository.", hint)
     if not settings.base:

@@ -44,6 +44,7 @@ class Dispatch:
         self.busy = Counter(job.agent for job in turn.running(Attempt) if job.holds_slot)
         self.probing = sum(job.role == "probe" for job in turn.running(Attempt))
         self.reserved = write_sets.Line()
+        self._answers: dict[str, str] = {}
         self._held: write_sets.Line | None = None
 
     def fill(self) -> None:
@@ -80,7 +81,7 @@ class Dispatch:
         if needs_paths and not ticket.holding and (reason := self._paths_obstacle(ticket)):
             return reason
         if ticket.started_at is None:
-            if reason := self._no_room(name, ticket)[0]:
+            if reason := self._no_room_for_new(name, ticket):
                 return reason
             ticket = turn.put(ticket, started_at=turn.now, meant_for=ticket.meant_for or self.settings.base)
         if needs_paths and not ticket.holding:
@@ -155,6 +156,8 @@ class Dispatch:
             return waits.reason(ticket.wait, turn.now) if self.explain else "Waits."
         if ticket.started_at is not None and (ticket.work or ticket.holding):
             return None
+        if not (ticket.after or turn.run.stopping):
+            return None
         blockers = [name for name in ticket.after if name not in turn.closed or turn.closed[name].closed != "landed"]
         if cancelled := [name for name in blockers if name in turn.closed]:
             return (
@@ -185,6 +188,9 @@ class Dispatch:
         return self._held
 
     def _paths_obstacle(self, ticket: Ticket) -> str | None:
+        writes = ticket.write_set
+        if writes and not (ticket.changed or self._claims().near(writes) or self.reserved.near(writes)):
+            return None
         mine = write_sets.wanted(ticket, self.settings)
         if holders := self._claims().obstacles(mine):
             stuck = next((claim for claim in holders if claim.ticket.ask), None)
@@ -199,6 +205,16 @@ class Dispatch:
         # Only the first few in line can be starved, and comparing thousands with each other is slow.
         if len(self.reserved.claims) < 64:
             self.reserved.add(claim)
+
+    def _no_room_for_new(self, name: str, ticket: Ticket) -> str | None:
+        """Once the slots are full, the thousands of new tickets in line all get one answer."""
+        is_plain = not (ticket.worktree or ticket.vendors or self.turn.shared.outages)
+        if is_plain and name in self._answers:
+            return self._answers[name]
+        reason = self._no_room(name, ticket)[0]
+        if is_plain and reason and self.busy.total() >= self.settings.slots:
+            self._answers[name] = reason
+        return reason
 
     def _no_room(self, name: str, ticket: Ticket) -> tuple[str | None, str]:
         """What keeps this stage from starting, or else the agent that will run it."""

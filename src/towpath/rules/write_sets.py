@@ -90,12 +90,19 @@ class Line:
     def obstacles(self, mine: Claim) -> list[Claim]:
         if mine.alone or not mine.patterns or not self.claims:
             return obstacles(mine, self.claims)
-        near: list[int] = []
-        for stem in map(globs.stem, mine.patterns):
-            near += self._below.get(stem, ())
-            for end in self._lengths:
-                near += self._at.get(stem[:end], ())
+        near = self.near(mine.patterns)
         return obstacles(mine, [self.claims[place] for place in sorted(set(near))]) if near else []
+
+    def near(self, patterns: tuple[str, ...]) -> list[int]:
+        """The places of the claims that these patterns might overlap."""
+        near: list[int] = []
+        for stem in map(globs.stem, patterns) if self.claims else ():
+            if stem in self._below:
+                near += self._below[stem]
+            for end in self._lengths:
+                if stem[:end] in self._at:
+                    near += self._at[stem[:end]]
+        return near
 
 
 def obstacles(mine: Claim, claims: Iterable[Claim]) -> list[Claim]:
