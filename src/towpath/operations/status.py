@@ -15,7 +15,7 @@ from towpath.operations.project import Project
 from towpath.rules import decisions, following, foreground, pipeline, waits
 from towpath.rules.decide import decide
 from towpath.system.files import free_bytes
-from towpath.system.folders import state_folder
+from towpath.system.folders import on_state_disk
 from towpath.workers.folder import AttemptFolder
 
 _ORDER: tuple[State, ...] = ("needs_person", "running", "waiting", "queued", "landed", "cancelled")
@@ -98,7 +98,7 @@ class Scene:
             return AttemptFolder(project.repo.state, job.key).is_live()
 
         pid = project.engine.pid if project.engine else None
-        return cls(project.world, project.settings, pid, is_live, free_bytes(state_folder()))
+        return cls(project.world, project.settings, pid, is_live, free_bytes(on_state_disk()))
 
     def by_state(self) -> dict[State, list[Ticket]]:
         """What needs a person first, and the oldest first within each state."""

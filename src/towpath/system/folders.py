@@ -12,6 +12,11 @@ def state_folder() -> Path:
     return platformdirs.user_state_path("towpath").resolve()
 
 
+def on_state_disk() -> Path:
+    """A path on the state folder's disk, for a command that should not wait for platformdirs to load."""
+    return Path(os.environ.get("TOWPATH_STATE_DIR") or os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
+
+
 def cache_folder() -> Path:
     import platformdirs
 
