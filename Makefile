@@ -1,9 +1,9 @@
 PYTHON ?= python3
 SEEDS ?= 100000
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest -q -n 4 --dist worksteal
+PYTEST := $(BIN)/pytest -q -n 3
 
-.PHONY: demo tools test quick lint bench simulate sweep
+.PHONY: demo tools test thorough quick lint bench simulate sweep
 
 demo: .venv/installed
 	$(BIN)/towpath demo
@@ -11,10 +11,13 @@ demo: .venv/installed
 tools: .tools/installed .tools/gitea/installed .tools/temporal/installed
 
 test: .venv/installed-dev tools
-	$(PYTEST)
+	$(PYTEST) -m "not thorough"
+
+thorough: .venv/installed-dev tools
+	$(PYTEST) -m thorough
 
 quick: .venv/installed-dev
-	$(PYTEST) -m "not slow and not real_agents and not gitea and not browser and not temporal"
+	$(PYTEST) -m "not slow and not thorough and not real_agents and not gitea and not browser and not temporal"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -55,6 +55,7 @@ def test_the_settings_answer_its_requests_and_refusals_are_counted(gemini):
     assert 'add "Bash(make *)" to agents.gemini.allow' in reason
 
 
+@pytest.mark.thorough
 def test_in_the_sandbox_it_may_run_anything_and_reach_nothing(gemini):
     employ(gemini, sandbox=True)
     talk = gemini.at("build", shell(f"uname >a.txt; echo x >{gemini.out}/outside"), say("Done."))
@@ -63,6 +64,7 @@ def test_in_the_sandbox_it_may_run_anything_and_reach_nothing(gemini):
     assert "Read-only file system" in talk.answers[0]
 
 
+@pytest.mark.thorough
 def test_a_bad_key_calls_a_person_and_spends_no_try(gemini):
     employ(gemini)
     body = json.dumps({"error": {"code": 401, "message": "API key not valid.", "status": "UNAUTHENTICATED"}})

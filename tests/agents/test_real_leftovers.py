@@ -1,5 +1,8 @@
 """What the real programs leave behind: jobs in the background, and their sandboxes' placeholder files."""
 
+from contextlib import suppress
+
+import psutil
 import pytest
 from support.real_agents import KINDS
 from support.scripted_model import say, shell, write
@@ -64,7 +67,8 @@ def test_a_program_killed_in_its_sandbox_leaves_no_placeholder(real, kind):
     engine = hold_in_a_command(real, kind)
 
     for process in real.programs():
-        process.kill()
+        with suppress(psutil.NoSuchProcess):  # a helper of the program ends with it
+            process.kill()
     real.finish(engine)
 
     assert real.files() == WORK

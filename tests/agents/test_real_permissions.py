@@ -162,7 +162,7 @@ def test_codex_knows_every_key_that_it_is_given(real):
     assert [line for line in real.log().splitlines() if line.startswith("! ")] == []
 
 
-@pytest.mark.parametrize("own_sandbox", [True, False])
+@pytest.mark.parametrize("own_sandbox", [True, pytest.param(False, marks=pytest.mark.thorough)])
 @pytest.mark.parametrize("kind", KINDS)
 def test_inside_towpaths_sandbox_it_works_resumes_and_cannot_read_the_state(real, kind, own_sandbox):
     real.employ(

@@ -1,6 +1,8 @@
 import re
 from pathlib import Path
 
+import pytest
+
 
 def test_the_demo_recovers_a_crash_and_fixes_a_finding_with_no_git_identity(yard):
     yard.load_own_scanner()
@@ -14,6 +16,7 @@ def test_the_demo_recovers_a_crash_and_fixes_a_finding_with_no_git_identity(yard
     assert "result =" not in yard.on_main("report.py", repository)
 
 
+@pytest.mark.thorough
 def test_the_demo_leaves_nothing_behind(yard):
     yard.cli("demo", cwd=yard.folder)
     assert list((yard.folder / "tmp").iterdir()) == []

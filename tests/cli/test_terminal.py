@@ -137,7 +137,7 @@ def test_the_command_reference_is_current():
     assert page.read_text() == text
 
 
-@pytest.mark.parametrize("command", ["run", pytest.param("demo", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("command", ["run", pytest.param("demo", marks=pytest.mark.thorough)])
 def test_open_shows_the_run_in_a_browser(yard, command):
     visit = f"open({str(yard.out / 'page')!r}, 'wb').write(urllib.request.urlopen(sys.argv[1]).read())"
     browser = yard.script("browser", f"#!{sys.executable}\nimport sys, urllib.request\n{visit}\n")

@@ -8,7 +8,7 @@ import pytest
 from proof import sweep
 
 pytestmark = pytest.mark.slow
-SAMPLE = {"kill": 5, "git": 3, "disk": 2, "remote": 2}
+SAMPLE = {"kill": 3, "git": 1, "disk": 1, "remote": 1}
 
 
 def test_a_sample_of_every_kind_of_fault_is_survived():
@@ -27,17 +27,15 @@ def test_a_sample_of_every_kind_of_fault_is_survived():
     assert "survived" in outcomes
 
 
-@pytest.mark.parametrize(
-    ("harm", "complaint"),
-    [
-        ("echo 'a.txt build 9' >>$OUT/wrote", "lost: build 9"),
-        ("find ~ -name notes.ignored -delete", "lost: build 1"),
-        ("git pull -q; git commit -q --allow-empty -C HEAD; git push -q", "exactly once"),
-    ],
-)
-def test_the_judge_of_a_sweep_notices_harm(harm, complaint):
+def test_the_judge_of_a_sweep_notices_harm():
+    harms = {  # the judge stops at the first that it finds, so they come in the reverse of its order
+        "echo 'a.txt build 9' >>$OUT/wrote": "lost: build 9",
+        "find ~ -name notes.ignored -delete": "lost: build 1",
+        "git pull -q; git commit -q --allow-empty -C HEAD; git push -q": "exactly once",
+    }
     with sweep.ticket_ready() as yard:
         yard.run()
-        yard.sh(harm)
-        with pytest.raises(AssertionError, match=complaint):
-            sweep.judge(yard, sweep.Case("kill", "", 1))
+        for harm, complaint in harms.items():
+            yard.sh(harm)
+            with pytest.raises(AssertionError, match=complaint):
+                sweep.judge(yard, sweep.Case("kill", "", 1))

@@ -89,6 +89,7 @@ class RealYard(Yard):
         require((PROGRAMS / "gemini").exists(), "Gemini CLI is not installed. Run `make .tools/installed`.")
         (self.folder / "bin/gemini").symlink_to(PROGRAMS / "gemini")
         self.env |= {"GEMINI_API_KEY": "dummy-key", "GOOGLE_GEMINI_BASE_URL": self.model.url}
+        self.env["GEMINI_CLI_NO_RELAUNCH"] = "true"  # or it starts twice, to give itself a larger heap
         config = {
             "security": {"auth": {"selectedType": "gemini-api-key"}},
             "privacy": {"usageStatisticsEnabled": False},
