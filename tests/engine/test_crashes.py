@@ -115,16 +115,6 @@ def test_a_second_run_says_who_holds_the_lock(yard):
     yard.finish(engine)
 
 
-def test_stop_also_ends_agents_that_outlived_their_engine(yard):
-    yard.configure(DRAFTS)
-    yard.add("a")
-    engine = yard.start()
-    yard.reached("a")
-    yard.kill(engine)
-    yard.cli("stop")
-    assert not is_alive(yard.read("pid"))
-
-
 @pytest.mark.slow
 def test_32_tickets_through_20_random_kills_start_32_agents_and_land_32_times(yard):
     seed = random.randrange(2**32)

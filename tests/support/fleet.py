@@ -86,11 +86,7 @@ class Worker:
         return self.yard.read(f"{self.name}-output")
 
     def processes(self):
-        found = []
-        for process in self.yard.processes():
-            with suppress(psutil.Error, OSError):
-                found += [process] * (process.environ().get("WORKER") == self.name)
-        return found
+        return self.yard.processes(WORKER=self.name)
 
     def pull_the_plug(self):
         """The machine is gone: every process on it, and its disk."""

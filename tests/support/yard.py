@@ -240,12 +240,12 @@ class Yard:
     def files(self, ref="main", cwd=None):
         return self.git("ls-tree", "-r", "--name-only", ref, cwd=cwd).splitlines()
 
-    def processes(self):
+    def processes(self, **variables):
         """Those started for this yard, known by the variable that only they inherit."""
-        found = []
+        found, marks = [], {"OUT": str(self.out), **variables}
         for process in psutil.process_iter():
             with suppress(psutil.Error, OSError):
-                if process.environ().get("OUT") == str(self.out):
+                if marks.items() <= process.environ().items():
                     found.append(process)
         return found
 

@@ -36,14 +36,6 @@ class Commands(click.Group):
             if ctx.resilient_parsing:
                 return None
             ctx.fail(f"There is no command {cmd_name!r}.{did_you_mean(cmd_name, list(_MODULES))}")
-        if (
-            cmd_name == "run"
-            and sys.argv[1:2] == ["run"]
-            and {"-h", "--help", "--dry-run", "--detach"}.isdisjoint(sys.argv)
-        ):
-            from towpath.gate import scanner
-
-            scanner.load_aside()  # the first landing waits for it, so it begins before the engine is even imported
         command: click.Command = getattr(importlib.import_module(f"towpath.cli.{_MODULES[cmd_name]}"), cmd_name)
         return command
 
@@ -69,6 +61,7 @@ def main() -> NoReturn:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")
     try:
+        _give_the_scanner_a_head_start(sys.argv[1:])
         towpath.main(prog_name="towpath")
     except Problem as problem:
         _fail(problem)
@@ -83,6 +76,14 @@ def main() -> NoReturn:
                 kind="unmeasured",
             )
         )
+
+
+def _give_the_scanner_a_head_start(words: list[str]) -> None:
+    """The first landing waits for it, so it loads while the engine is still being imported."""
+    if words[:1] == ["run"] and {"-h", "--help", "--dry-run", "--detach"}.isdisjoint(words):
+        from towpath.gate import scanner
+
+        scanner.load_aside()
 
 
 def _fail(problem: Problem) -> NoReturn:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import tomlkit
 
+from towpath.gate import scanner
 from towpath.git import worktrees
 from towpath.git.commits import STAND_IN
 from towpath.git.runner import Git
@@ -30,6 +31,7 @@ def prepared(*, keep: bool, slowly: bool) -> Iterator[Project]:
     os.environ.update(
         STAND_IN, GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1", TOWPATH_STATE_DIR=str(folder / "state")
     )
+    scanner.load_aside()
     try:
         _copy_project(root, pace=1.5 if slowly else 0.4)
         git = Git(root)

@@ -1,6 +1,7 @@
 """Reading the base branch and moving it forward: never by force, and never under a person's edits."""
 
 from towpath.git import worktrees
+from towpath.git.remote_refs import FETCH
 from towpath.git.repo import Repo
 from towpath.git.runner import NETWORK_TIMEOUT, Git, GitFailed, decode
 from towpath.model.job import Landing
@@ -11,9 +12,8 @@ from towpath.model.text import listed, one_line
 
 def fetch(repo: Repo, settings: Settings) -> None:
     refspec = f"+refs/heads/{settings.base}:{settings.base_ref}"
-    options = ("-q", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=")
     with repo.locked("fetch"):
-        repo.git.run("fetch", *options, settings.remote, refspec, timeout=NETWORK_TIMEOUT)
+        repo.git.run(*FETCH, settings.remote, refspec, timeout=NETWORK_TIMEOUT)
 
 
 def tip(repo: Repo, settings: Settings, *, fresh: bool = False) -> str:

@@ -1,7 +1,7 @@
 """Making commits, and keeping those that would otherwise be left with no ref."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -32,10 +32,13 @@ def archive(git: Git, name: str, commit: str) -> str:
     return archive_all(git, name, [commit])[0]
 
 
-def archive_all(git: Git, name: str, commits: Sequence[str]) -> list[str]:
+def archive_all(git: Git, name: str, commits: Sequence[str], then_delete: Mapping[str, str] = {}) -> list[str]:
+    """`then_delete` maps refs to the id that each must still have, if any. Git writes before it deletes."""
     refs = {f"refs/towpath/archive/{name}/{commit[:12]}": commit for commit in commits}
-    if refs:
-        git.run("update-ref", "--stdin", stdin=encode("".join(f"update {ref} {id}\n" for ref, id in refs.items())))
+    orders = [f"update {ref} {id}" for ref, id in refs.items()]
+    orders += [f"delete {ref} {id}".rstrip() for ref, id in then_delete.items()]
+    if orders:
+        git.run("update-ref", "--no-deref", "--stdin", stdin=encode("\n".join(orders) + "\n"))
     return list(refs)
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from towpath.git import worktrees
 from towpath.git.repo import Repo
 from towpath.model.settings import Settings
-from towpath.system.files import read_end
+from towpath.system.files import names_in, read_end
 
 _TICKETS = "refs/heads/towpath"
 _LOG_END = 200_000
@@ -26,14 +26,10 @@ def moves(repo: Repo, settings: Settings, key: str, own_branch: str, since: floa
     if (repo.common_dir / "reftable").is_dir():
         return tuple(_in_reftable(repo, settings, key, own_branch))
     logs = repo.common_dir / "logs"
-    others = [f"{_TICKETS}/{name}" for name in _names(logs / _TICKETS)]
+    others = [f"{_TICKETS}/{name}" for name in names_in(logs / _TICKETS)]
     refs = dict.fromkeys((f"refs/heads/{settings.base}", settings.base_ref, *others))
     found = (_move(repo, ref, key, since) for ref in refs if ref != own_branch)
     return (*filter(None, found), *_deleted(repo, own_branch, since))
-
-
-def _names(folder: Path) -> list[str]:
-    return sorted(os.listdir(folder)) if folder.is_dir() else []
 
 
 def _is_newer(path: str, since: float) -> bool:
@@ -73,7 +69,7 @@ def _deleted(repo: Repo, own_branch: str, since: float) -> Iterator[str]:
     marks = (f"{repo.common_dir}/{name}" for name in (_TICKETS, "refs/heads", "packed-refs"))
     if not any(_is_newer(path, since) for path in marks):
         return
-    for name in _names(repo.home / "tickets"):
+    for name in names_in(repo.home / "tickets"):
         ref = f"{_TICKETS}/{name}"
         if name[0] == "." or ref == own_branch or os.path.exists(f"{repo.common_dir}/{ref}"):
             continue

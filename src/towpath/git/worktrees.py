@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from towpath.git.repo import Repo
-from towpath.git.runner import Git, GitFailed, decode
+from towpath.git.runner import Git, GitFailed
+from towpath.system.files import read_small
 
 LOCK_REASON = "in use by Towpath"
 _RETURNING = {"rebase-merge/head-name": "rebased", "rebase-apply/head-name": "rebased", "BISECT_START": "bisected"}
@@ -39,7 +40,7 @@ def holders(git: Git, common_dir: Path, branch: str) -> list[Path]:
     if (common_dir / "reftable").is_dir():
         paths = (tree.path for tree in listing(git) if tree.branch == branch)
         return [git_dir_of(path) or common_dir for path in paths]
-    return [Path(folder) for folder in git_dirs(common_dir) if _first_line(f"{folder}/HEAD") == f"ref: {branch}"]
+    return [Path(folder) for folder in git_dirs(common_dir) if read_small(f"{folder}/HEAD") == f"ref: {branch}"]
 
 
 def git_dirs(common_dir: Path) -> list[str]:
@@ -54,17 +55,9 @@ def operation_on(common_dir: Path, branch: str) -> tuple[str, str] | None:
     """A checkout that rebases or bisects a branch is detached, and will return to it. Its git folder, and the verb."""
     for folder in git_dirs(common_dir):
         for mark, doing in _RETURNING.items():
-            if _first_line(f"{folder}/{mark}").removeprefix("refs/heads/") == branch.removeprefix("refs/heads/"):
+            if read_small(f"{folder}/{mark}").removeprefix("refs/heads/") == branch.removeprefix("refs/heads/"):
                 return folder, doing
     return None
-
-
-def _first_line(path: str) -> str:
-    try:
-        with open(path, "rb", buffering=0) as file:
-            return decode(file.read(4096)).strip()
-    except OSError:
-        return ""
 
 
 def _retried(git: Git, *args: str) -> list[str]:

@@ -7,9 +7,10 @@ from pathlib import Path
 from towpath.git import commits, worktrees
 from towpath.git.repo import Repo
 from towpath.git.runner import Git, decode
-from towpath.holdings.repository import Repository, lines, read_small, rows
+from towpath.holdings.repository import Repository, lines, rows
 from towpath.holdings.roots import PER_WORKTREE
 from towpath.model.holding import Place
+from towpath.system.files import read_small
 
 _MOST_SEPARATE = 5
 
@@ -45,10 +46,7 @@ def retire(repo: Repo, repository: Repository, refs: dict[str, str], name: str, 
     for ref, commit in refs.items():
         earlier = _loose_ends(git, _logged(git, repository.common_dir, ref), commit)
         keeping += _bundled(git, name, [commit, *earlier], together=not ref.startswith("refs/heads/"))
-    archived = commits.archive_all(git, name, keeping)
-    deletions = [*(f"delete {ref} {commit}" for ref, commit in refs.items()), *(f"delete {ref}" for ref in spent)]
-    if deletions:
-        git.run("update-ref", "--no-deref", "--stdin", stdin=lines(deletions))
+    archived = commits.archive_all(git, name, keeping, then_delete=refs | dict.fromkeys(spent, ""))
     for branch in (ref.removeprefix("refs/heads/") for ref in refs if ref.startswith("refs/heads/")):
         if branch.replace('"', '\\"') in read_small(repository.common_dir / "config"):
             with repo.locked() as locked:

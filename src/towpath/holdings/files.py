@@ -11,9 +11,10 @@ from towpath.git import commits, diffs
 from towpath.git.runner import Git, GitFailed, decode
 from towpath.git.staging import LeaveOut, reveal_hidden
 from towpath.holdings import index
-from towpath.holdings.repository import OFFLINE, names_in, rows
+from towpath.holdings.repository import OFFLINE, rows
 from towpath.model.holding import Files, Place
 from towpath.rules import globs, reclaiming
+from towpath.system.files import names_in
 
 _OPERATIONS = {
     "rebase-merge": "rebase",

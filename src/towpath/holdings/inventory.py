@@ -9,10 +9,11 @@ from pathlib import Path
 
 from towpath.git.runner import Git, nul_joined
 from towpath.holdings import files, index, places
-from towpath.holdings.repository import OFFLINE, Repository, read_small
+from towpath.holdings.repository import OFFLINE, Repository
 from towpath.model.holding import Place
 from towpath.rules import globs, reclaiming
 from towpath.rules.reclaiming import Made
+from towpath.system.files import read_small
 
 Stamp = tuple[int, int, int]
 _MODULES = ".git-modules"

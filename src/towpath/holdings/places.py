@@ -7,8 +7,9 @@ from pathlib import Path
 
 from towpath.git import worktrees
 from towpath.git.runner import GitFailed
-from towpath.holdings.repository import Repository, names_in, read_small
+from towpath.holdings.repository import Repository
 from towpath.model.holding import Place
+from towpath.system.files import names_in, read_small
 
 
 def read(repository: Repository) -> list[Place]:

@@ -12,11 +12,11 @@ from urllib.parse import unquote
 import msgspec
 
 from towpath.git.runner import NETWORK_TIMEOUT, GitFailed, encode
-from towpath.holdings.repository import Repository, lines, read_small, rows
+from towpath.holdings.repository import Repository, lines, rows
 from towpath.model.text import storable
 from towpath.rules import remotes as rules
 from towpath.rules.remotes import Look
-from towpath.system.files import write_atomically
+from towpath.system.files import read_small, write_atomically
 
 _WORTH_FETCHING = ("refs/heads/", "refs/tags/", "refs/towpath/", "refs/notes/")
 

@@ -16,8 +16,8 @@ from pathlib import Path
 
 from towpath.git import worktrees
 from towpath.git.repo import Repo
-from towpath.holdings.repository import names_in
 from towpath.system import locks
+from towpath.system.files import names_in
 
 
 def _journal(repo: Repo) -> Path:

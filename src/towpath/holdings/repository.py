@@ -1,6 +1,5 @@
 """One git folder, opened for reading: the project's own, a submodule's or a nested repository's."""
 
-import os
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -23,21 +22,6 @@ def lines(items: Iterable[str]) -> bytes:
 def rows(output: str) -> list[str]:
     """Not `splitlines`, which also breaks at characters that a ref's name may hold."""
     return [row for row in output.split("\n") if row]
-
-
-def read_small(path: str | Path) -> str:
-    try:
-        with open(path, "rb") as file:
-            return decode(file.read(1 << 20)).rstrip("\r\n")
-    except OSError:
-        return ""
-
-
-def names_in(folder: str | Path) -> list[str]:
-    try:
-        return sorted(os.listdir(folder))
-    except (FileNotFoundError, NotADirectoryError):
-        return []
 
 
 class Repository:

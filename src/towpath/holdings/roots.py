@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from towpath.git.runner import decode
 from towpath.holdings.remotes import Remote
-from towpath.holdings.repository import Repository, names_in, read_small, rows
+from towpath.holdings.repository import Repository, rows
 from towpath.model.holding import Place, Root
 from towpath.model.record import replace
 from towpath.model.text import one_line
+from towpath.system.files import names_in, read_small
 
 _KINDS = {"refs/heads/": "branch", "refs/tags/": "tag", "refs/towpath/checkpoints/": "checkpoint"}
 # Towpath's other refs are recovery copies, or can be built again. `git maintenance` fills refs/prefetch.

@@ -7,8 +7,9 @@ from towpath.git.runner import GitFailed
 from towpath.holdings import equivalence
 from towpath.holdings.graph import MOST_COUNTED, Graph
 from towpath.holdings.remotes import Remote
-from towpath.holdings.repository import Repository, lines, read_small
+from towpath.holdings.repository import Repository, lines
 from towpath.model.holding import Root, Standing
+from towpath.system.files import read_small
 
 _USUAL_BASES = ("refs/heads/main", "refs/heads/master", "refs/heads/trunk")
 

@@ -12,10 +12,11 @@ from towpath.git.runner import Git, GitFailed
 from towpath.git.staging import LeaveOut
 from towpath.holdings import files, places, remotes, roots
 from towpath.holdings.judging import Judge
-from towpath.holdings.repository import Repository, read_small
+from towpath.holdings.repository import Repository
 from towpath.model.holding import Convergence, Files, Holding, Place, Root
 from towpath.model.record import replace
 from towpath.rules import convergence, remedies
+from towpath.system.files import read_small
 
 
 class Scope(NamedTuple):

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from towpath.holdings.repository import read_small
+from towpath.system.files import read_small
 
 
 def of(folder: str) -> list[str]:

@@ -56,6 +56,22 @@ def read_end(path: Path, most_bytes: int) -> str:
         return ""
 
 
+def read_small(path: str | Path) -> str:
+    """One of git's or the kernel's short files, without its last line end. Empty if it cannot be read."""
+    try:
+        with open(path, "rb") as file:
+            return file.read(1 << 20).decode("utf-8", "surrogateescape").rstrip("\r\n")
+    except OSError:
+        return ""
+
+
+def names_in(folder: str | Path) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
 def changed_since(folder: Path, moment: float) -> bool:
     for parent, _, names in os.walk(folder):
         for name in ("", *names):

@@ -19,6 +19,7 @@ from towpath.model.attempt import Spec
 from towpath.model.problem import Problem
 from towpath.model.settings import Settings
 from towpath.rules import globs
+from towpath.rules.messages import commit_message
 from towpath.system import processes
 from towpath.system.folders import state_folder
 from towpath.workers import environment, supervisor
@@ -52,6 +53,7 @@ def _warm_up(repo: Repo) -> None:
     _ = state_folder(), repo.identity
     processes.adopt_orphans(False)
     globs.covers(Settings().merge.append_only, "")
+    commit_message("")
     for record in (Spec, Progress, Notes):
         msgspec.json.Decoder(record)
 
