@@ -148,6 +148,7 @@ class Ticket(Record, frozen=True):
 
     worktree: str = ""
     worker: str = ""  # the one that has its sessions
+    unsent: bool = False  # that worker has some of its work that has not arrived here
     workers: tuple[str, ...] = ()  # all that have a worktree of it
     work: Work | None = None
     changed: tuple[str, ...] = ()

@@ -98,7 +98,7 @@ def _approve(turn: Turn, ticket: Ticket, _: str) -> None:
 
 
 def _reject(turn: Turn, ticket: Ticket, reason: str) -> None:
-    if not (ticket.patch or ticket.changed):
+    if not (ticket.patch or ticket.changed or ticket.unsent):
         raise Problem(f"{ticket.id} has no work to reject yet.", f"Drop it instead:  towpath cancel {ticket.id}")
     _refuse_while_landing(turn, ticket)
     turn.stop(ticket.job)
