@@ -48,21 +48,23 @@ def configure(yard, build, **settings):
 
 def test_agent_setup_and_check_reach_only_what_is_theirs(boxed):
     boxed.sh("mkdir -p ~/.config/gh; echo s3cret | tee ~/.config/gh/hosts.yml >~/.git-credentials")
+    boxed.sh("echo shown >~/.config/gh/config.yml")
     boxed.git("config", "remote.mirror.pushurl", "https://me:s3cret@example.invalid/x")
     boxed.env |= {"GH_TOKEN": "s3cret", "TOWPATH_TOKEN": "s3cret", "TEMPORAL_API_KEY": "s3cret"}
     tries = boxed.script("tries", f"#!/bin/bash{TRIES}")
     keep = 'REPORT={0} {1}; cp {0} "$HOME/cache/{0}"'
     configure(
         boxed,
-        f"REPORT=a.txt {tries}",
+        f"cat ~/.config/gh/config.yml >~/cache/named; REPORT=a.txt {tries}",
         setup=keep.format("setup", tries),
         check=keep.format("check", tries),
-        caches=["~/cache"],
+        caches=["~/cache", "~/.config/gh/config.yml"],
         checkpoint={"push": False},
     )
     boxed.add("a")
     boxed.run()
     assert boxed.on_main("a.txt").split() == ALLOWED
+    assert (boxed.home / "cache/named").read_text() == "shown\n"
     for who in ("setup", "check"):
         assert (boxed.home / "cache" / who).read_text().split() == ALLOWED
 

@@ -45,14 +45,15 @@ def test_the_one_that_moved_another_tickets_branch_is_stopped_and_the_other_land
 
 
 def test_a_check_that_moves_the_base_is_noticed_too(yard):
-    yard.configure(check='[ "$TOWPATH_COMMIT" = "$TOWPATH_BASE" ] || git update-ref refs/heads/main HEAD')
+    move = "git branch -f towpath/x/y; git update-ref refs/heads/main HEAD"
+    yard.configure(check=f'[ "$TOWPATH_COMMIT" = "$TOWPATH_BASE" ] || {{ {move}; }}')
     yard.add("a")
     yard.run(expect=1)
     assert "its check moved main" in yard.ticket("a")["reason"]
 
 
-def test_a_persons_commit_and_an_agents_scratch_repository_raise_no_alarm(yard):
-    scratch = 'git init -q "$TMPDIR/r"; git -C "$TMPDIR/r" commit -q --allow-empty -m x'
+def test_a_persons_commit_and_an_agents_backup_and_scratch_repository_raise_no_alarm(yard):
+    scratch = 'git branch towpath/a-backup; git init -q "$TMPDIR/r"; git -C "$TMPDIR/r" commit -q --allow-empty -m x'
     yard.configure(f'hold a; {scratch}; git -C "$TMPDIR/r" log --format=%ce >a.txt; git add a.txt; git commit -qm x')
     yard.add("a")
     engine = yard.start()

@@ -132,7 +132,7 @@ def test_a_secret_never_reaches_the_remote_and_lands_only_if_allowed(site):
     fakes.seed(time.time())
     value, line = fakes.secret("github")
     (site.out / "line").write_text(line)
-    site.configure(f'{WRITE_OWN_FILE}; [ $N != 1 ] || cp "$OUT/line" key.py')
+    site.configure('[ $N != 1 ] || cp "$OUT/line" key.py')  # so nothing at all arrives from a worker
     site.add("a", writes=["**"])
     site.run(expect=1)
     assert "key.py:1" in site.ticket("a")["reason"]

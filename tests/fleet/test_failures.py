@@ -1,6 +1,7 @@
 """Workers, the engine, Temporal and the remote each fail, and no work is lost."""
 
 import signal
+from pathlib import Path
 
 import pytest
 from support.fleet import Fleet, Server, free_port
@@ -131,6 +132,53 @@ def test_a_finished_turn_outlasts_an_outage_of_the_remote(yard, fleet):
     assert (yard.starts("a"), yard.landed()) == (["build"], ["a"]), worker.output
 
 
+REFUSES_WORKERS = '#!/bin/sh\n[ "$WORKER" != one ] || [ ! -e "$OUT/refuse" ]\n'
+
+
+def test_work_that_a_worker_could_not_push_is_its_next_draft(yard, fleet):
+    yard.script("remote.git/hooks/pre-receive", REFUSES_WORKERS)
+    fleet.worker()
+    build = 'echo $N >>a.txt; if [ $N = 1 ]; then touch "$OUT/refuse"; else rm "$OUT/refuse"; fi'
+    yard.configure(build, temporal=fleet.settings())
+    yard.add("a")
+    yard.run()
+    assert yard.on_main("a.txt") == "1\n2"
+    assert "draft" in yard.prompt("a", attempt=2)
+
+
+def test_and_is_set_aside_on_the_remote_if_the_ticket_closes_without_it(yard, fleet):
+    yard.script("remote.git/hooks/pre-receive", REFUSES_WORKERS)
+    fleet.worker()
+    yard.configure('echo unsent >a.txt; touch "$OUT/refuse"', attempts=1, temporal=fleet.settings())
+    yard.add("a")
+    yard.run(expect=1)
+    (yard.out / "refuse").unlink()
+    yard.cli("cancel", "a")
+    yard.run()
+    (rescued,) = until(lambda: fleet.refs("rescued"))
+    assert yard.git("show", f"{rescued}:a.txt", cwd=yard.remote) == "unsent"
+
+
+def test_work_that_the_engine_could_not_fetch_is_the_next_draft_or_is_set_aside(yard, fleet):
+    worker = fleet.worker()
+    yard.configure("[ $N != 1 ] || hold $T; echo $N >>$T.txt", temporal=fleet.settings())
+    yard.add("a", "b")
+    engine = yard.start()
+    yard.reached("a", "b")
+    yard.kill(engine)
+    yard.release("a", "b")
+    until(lambda: worker.output.count("Finished") == 2)
+    yard.git("remote", "set-url", "origin", str(yard.folder / "offline"))
+    yard.cli("stop")
+    yard.git("remote", "set-url", "origin", str(yard.remote))
+    Path(yard.ticket("b")["worktree"], "b.txt").write_text("by hand\n")
+    assert "refs/towpath/rescued/b/" in yard.run().stderr
+    assert (yard.on_main("a.txt"), yard.on_main("b.txt")) == ("1\n2", "by hand\n2")
+    (rescued,) = fleet.refs("rescued")
+    assert yard.git("show", f"{rescued}:b.txt", cwd=yard.remote) == "1"
+    assert fleet.refs("attempts") == []
+
+
 def test_with_no_worker_status_says_so_and_the_wait_ends_at_a_person(yard, fleet):
     yard.configure(attempts=1, temporal=fleet.settings(queue_timeout="6s"))
     yard.add("a", "b")
@@ -165,4 +213,7 @@ def test_bad_settings_and_options_name_their_cause(yard):
     worker = ("worker", "--dir", yard.folder / "w", "--temporal")
     assert "HOST:PORT" in yard.cli(*worker, "no such: thing", "--remote", yard.remote, expect=2).stderr
     assert "cannot be cloned" in yard.cli(*worker, nobody, "--remote", yard.folder / "none", expect=2).stderr
+    yard.sh("mkdir -p w/clone; touch w/clone/.env", cwd=yard.folder)
+    assert "has files in it" in yard.cli(*worker, nobody, "--remote", yard.remote, expect=2).stderr
+    (yard.folder / "w/clone/.env").unlink()
     assert "Cannot reach Temporal" in yard.cli(*worker, nobody, "--remote", yard.remote, expect=2).stderr

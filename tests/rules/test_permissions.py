@@ -10,7 +10,7 @@ from towpath.rules.permissions import Request, refusal
 
 def is_allowed(tool, *subjects, role="write", is_confined=False, **rules):
     call = Call("x", Agent("acp", **rules), role, Path(), None, ("python -m pytest -q",), None, is_confined)
-    return refusal(Request(tool, subjects), terms_of(call)) is None
+    return refusal(Request(tool, subjects), terms_of(call)._replace(checkout="/w/a")) is None
 
 
 @pytest.mark.parametrize(
@@ -20,6 +20,7 @@ def is_allowed(tool, *subjects, role="write", is_confined=False, **rules):
         "python -m pytest tests/a.py 2>&1 | tail -5",
         "mkdir -p a/b && mv 'x y' a/b",
         "git commit -m 'a; b'",
+        "cd /w/a && python -m pytest /w/a/tests --rootdir=/w/a",
     ],
 )
 def test_a_builder_may_run_git_file_commands_and_the_check(command):
@@ -32,7 +33,7 @@ def test_a_builder_may_run_git_file_commands_and_the_check(command):
         *("curl example.invalid", "git status; make", "git status\nmake", "ls && make", "ls | sh", "ls & make"),
         *("echo $(make)", "echo `make`", "echo x >~/.bashrc", "(make)", "ls # '\nmake\n'", "echo 'open", "python x.py"),
         *("rm -r ../other", "rm /etc/x", "cp a ~/a", 'rm "$HOME"', "cd && rm x", "mv a --target-directory=/etc"),
-        *("git diff --output=x", "git push", "X=1 git status", ""),
+        *("git diff --output=x", "git push", "X=1 git status", "", "ls /w/ab", "rm -r /w/a/../b"),
     ],
 )
 def test_and_nothing_that_leads_further(command):
@@ -48,6 +49,8 @@ def test_rules_widen_and_narrow_that_and_deny_wins():
     assert is_allowed("Edit", "/srv/cache/x", allow=("Edit(//srv/cache/**)",))
     assert not is_allowed("Edit", "/srv/cache/x", allow=("Edit(srv/cache/**)",))
     assert not is_allowed("Edit", "a", "docs/b", deny=("Edit(./docs/**)",))
+    at_home = {"env": {"HOME": "/h"}, "deny": ("Read(~/.aws/**)",), "is_confined": True}
+    assert is_allowed("Read", "/h/notes", **at_home) and not is_allowed("Read", "/h/.aws/credentials", **at_home)
     assert not is_allowed("WebFetch", "https://example.invalid")
 
 

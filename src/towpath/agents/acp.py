@@ -18,7 +18,7 @@ from towpath.model.settings import Agent
 from towpath.model.text import one_line
 from towpath.model.ticket import Session
 from towpath.model.usage import Usage
-from towpath.rules import permissions
+from towpath.rules import globs, permissions
 
 _TOOLS = {
     **dict.fromkeys(("edit", "delete", "move"), "Edit"),
@@ -85,7 +85,12 @@ class ToolCalls:
 def terms_of(call: Call) -> permissions.Terms:
     project = [start for command in call.project_commands for start in shell.starts_of(command)]
     commands = (*_LOOKING, *guards.READING, *((*guards.WRITING, *project) if call.writes else ()))
-    return permissions.Terms(call.agent.allow, call.agent.deny, call.writes, call.is_confined, commands, guards.DENIED)
+    home = globs.literal(os.path.realpath(call.variables.get("HOME") or os.path.expanduser("~")))
+    allow, deny = (
+        tuple(re.sub(r"(?<=^(?:Read|Edit)\()~(?=/)", lambda _: f"/{home}", rule) for rule in rules)
+        for rules in (call.agent.allow, call.agent.deny)
+    )
+    return permissions.Terms(allow, deny, call.writes, call.is_confined, commands, guards.DENIED)
 
 
 class Acp:

@@ -18,13 +18,7 @@ from acp.connection import StreamDirection, StreamEvent
 from towpath.agents.acp import Briefing, ToolCalls
 from towpath.agents.adapter import part
 from towpath.model.limits import MOST_LINE
-from towpath.rules import permissions
-
-_MOST_NUDGES = 3
-_NUDGE = (
-    "That call was refused, and nobody can allow it now. Finish the task in another way. "
-    "If there is none, answer with BLOCKED: and the reason."
-)
+from towpath.rules import conduct, permissions
 
 
 def _print(message: dict[str, Any]) -> None:
@@ -36,6 +30,7 @@ class Client:
 
     def __init__(self, briefing: Briefing) -> None:
         self._briefing = briefing
+        self._terms = briefing.terms._replace(checkout=os.getcwd())
         self._calls = ToolCalls()
         self.ended_on_refusal = False
 
@@ -55,7 +50,7 @@ class Client:
         self, session_id: str, tool_call: schema.ToolCallUpdate, options: list[schema.PermissionOption], **_: Any
     ) -> schema.RequestPermissionResponse:
         request = self._calls.request(tool_call.tool_call_id, os.getcwd())
-        refusal = permissions.refusal(request, self._briefing.terms) if request else None
+        refusal = permissions.refusal(request, self._terms) if request else None
         if refusal:
             self.ended_on_refusal = True
             _print({"towpath": "refused", "id": tool_call.tool_call_id, "way": refusal.way(self._briefing.table)})
@@ -96,7 +91,7 @@ async def converse(briefing: Briefing, prompt: str) -> None:
         observers=[client.observe],
     ) as (agent, _):
         session = await _open_session(cast(acp.Agent, agent), briefing)
-        for text in (prompt, *[_NUDGE] * _MOST_NUDGES):  # some programs end their turn at a refusal
+        for text in (prompt, *conduct.NUDGES):
             _print({"towpath": "prompted", "id": session})
             client.ended_on_refusal = False
             await agent.prompt(session_id=session, prompt=[schema.TextContentBlock(type="text", text=text)])

@@ -39,6 +39,7 @@ def _spec(context: Context, job: Attempt) -> Spec:
         allow_large="size" in ticket.waivers and job.role == "update",
         may_be_large="size" in ticket.waivers,
         worker=ticket.worker,
+        unsent=ticket.unsent,
         allowance=job.allowance,
         added_at=ticket.added_at,
         withhold=ticket.withheld,

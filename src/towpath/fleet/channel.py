@@ -35,11 +35,6 @@ def patiently(
     raise AssertionError
 
 
-def rescue_ref(ref: str, ticket: str) -> str:
-    prefix = FALLBACK if ref.startswith(FALLBACK) else NAMESPACE
-    return f"{prefix}rescued/{ticket}/{ref.rpartition('/')[2]}"
-
-
 class Channel:
     def __init__(self, repo: Repo, remote: str, ref: str) -> None:
         self._repo = repo
@@ -70,3 +65,10 @@ class Channel:
         if said:
             raise GitFailed(["push"], said)
         return True
+
+    def set_aside(self, ticket: str, commit: str) -> str:
+        """Keep work that the ticket went on without. Returns its ref, which `restore` lists."""
+        prefix = FALLBACK if self.ref.startswith(FALLBACK) else NAMESPACE
+        rescue = Channel(self._repo, self._remote, f"{prefix}rescued/{ticket}/{self.ref.rpartition('/')[2]}")
+        rescue.move(rescue.read() or "", commit)
+        return rescue.ref

@@ -39,6 +39,12 @@ def _tls(temporal: Temporal, folder: Path, has_key: bool) -> TLSConfig | bool:
     return TLSConfig(server_root_ca_cert=authority, domain=name, client_cert=certificate, client_private_key=key)
 
 
+def told(error: Exception) -> str:
+    key = os.environ.get(API_KEY, "").strip()
+    said = one_line(error.cause if isinstance(error, Problem) else str(error).replace(key or "\0", "…"), 300)
+    return "Nothing listens there." if "onnection refused" in said else said
+
+
 async def connect(temporal: Temporal, folder: Path, identity: str) -> Client:
     """Relative paths are from `folder`."""
     key = os.environ.get(API_KEY, "").strip() or None
@@ -51,10 +57,8 @@ async def connect(temporal: Temporal, folder: Path, identity: str) -> Client:
     except (RuntimeError, ValueError, RPCError) as error:
         if isinstance(error, RPCError) and error.status == RPCStatusCode.NOT_FOUND:
             raise Problem(f"Temporal at {temporal.address} has no namespace {temporal.namespace}.") from None
-        said = one_line(str(error).replace(key or "\0", "…"), 300)
         raise Unreachable(
-            f"Cannot reach Temporal at {temporal.address}, {'with' if tls else 'without'} TLS: "
-            + ("nothing listens there." if "onnection refused" in said else said),
+            f"Cannot reach Temporal at {temporal.address}, {'with' if tls else 'without'} TLS: {told(error)}",
             f"Check the address, the TLS files and {API_KEY}, or start a server:  temporal server start-dev",
         ) from None
     return client

@@ -8,20 +8,15 @@ from pathlib import Path
 from towpath.git import worktrees
 from towpath.git.repo import Repo
 from towpath.git.runner import Git, GitFailed
-from towpath.holdings import archive, places, removal
-from towpath.holdings.reclaim import Terms, reclaim
-from towpath.holdings.survey import repository_of
-from towpath.model.attempt import SPEC_VERSION, Spec
-from towpath.model.order import Order, Release
+from towpath.model.attempt import Spec
+from towpath.model.order import Order
 from towpath.model.problem import Problem
 from towpath.model.record import replace
 from towpath.model.settings import Settings, Temporal
-from towpath.model.ticket import checkpoint_ref
-from towpath.rules import globs, reclaiming
 from towpath.system import locks
+from towpath.system.files import names_in
 from towpath.workers.folder import AttemptFolder
 from towpath.workers.local import LocalExecutor
-from towpath.workers.workspace import Workspace
 
 REMOTE = "origin"
 _SETTLED = "settled"
@@ -68,30 +63,6 @@ class Depot:
         latest = {order.spec.ticket if order.checkpoint else order.id: (order, folder) for order, folder in orders}
         return [order for order, folder in latest.values() if not (folder.path / _SETTLED).exists()]
 
-    def release(self, message: Release) -> None:
-        """Whatever is in the worktree goes to an archive ref or to the attic first."""
-        repo, ticket, settings = self.repo, message.ticket, self.localised(message.settings)
-        removal.resume(repo)
-        branch = f"refs/heads/towpath/{ticket}"
-        if not repo.ticket_worktree(ticket).exists() or not (tip := repo.git.resolve(branch)):
-            return
-        facts = {"ticket": ticket, "stage": "", "subject": "What was left", "base": tip, "commit": tip}
-        spec = Spec(version=SPEC_VERSION, key="", role="update", number=0, timeout=0, settings=settings, **facts)  # type: ignore[arg-type]
-        workspace = Workspace(repo, spec)
-        workspace.commit()
-        checkout, repository, name = workspace.checkout, repository_of(repo), archive.name_for(ticket)
-        left = tuple(map(globs.literal, checkout.notes.left)) if checkout.notes else ()
-        made = reclaiming.Made(settings.copy, left)
-        complaint = checkout.tear_down()
-        place = places.at(repository, str(checkout.path))
-        assert place is not None
-        done = reclaim(repo, repository, place, name, "", Terms(leave_out=checkout.leave_out(), made=made, patience=3))
-        if done.action == "removed":
-            checkout.forget()
-            archive.retire(repo, repository, repository.resolve_all((checkpoint_ref(ticket), branch)), name)
-        if complaint or done.action != "removed":
-            self.say(f"{ticket}: {complaint or f'its worktree is kept: {done.reason}'}")
-
 
 def _cloned(folder: Path, url: str) -> Path:
     clone, partial = folder / "clone", folder / ".cloning"
@@ -100,6 +71,11 @@ def _cloned(folder: Path, url: str) -> Path:
             raise Problem(f"{clone} is a repository that no worker made.", "Give --dir an empty folder.")
         Git(clone).run("remote", "set-url", "--", REMOTE, url)
         return clone
+    if names_in(clone):
+        raise Problem(
+            f"{clone} has files in it, and the worker's clone must go there.",
+            "Move them away, start the worker, then put them back.",
+        )
     worktrees.delete_folder(partial)
     try:
         Git(folder).run("clone", "-q", "--no-local", "-o", REMOTE, "-c", "towpath.worker=true", "--", url, str(partial))

@@ -1,10 +1,13 @@
 """Runs attempts on workers, and on this machine those that cannot travel."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
+from towpath.fleet import strays
 from towpath.fleet.link import Link
 from towpath.fleet.voyage import Voyage
 from towpath.git.repo import Repo
+from towpath.git.runner import GitFailed
 from towpath.model.attempt import Result, Spec
 from towpath.model.order import Release
 from towpath.model.settings import Settings
@@ -48,6 +51,8 @@ class TemporalExecutor:
         self._local.forget(key)
 
     def release(self, ticket: Ticket) -> None:
+        with suppress(GitFailed):  # the refs stay on the remote
+            strays.collect(self._repo, self._settings.remote, ticket.id, None)
         message = Release(ticket.id, placement.portable_settings(self._settings))
         for worker in ticket.workers:
             self.link.release(f"{ticket.id}-{self._repo.identity}-{ticket.closed_at}", worker, message)

@@ -13,7 +13,7 @@ _SHORTEST_CREDENTIAL = 8
 
 
 def redacted(text: str) -> str:
-    own = (value for name, value in os.environ.items() if placement.is_credential(name))
+    own = (value for name, value in os.environ.items() if placement.is_credential(name, value))
     return text and outgoing.redact(reading.hide(text, (value for value in own if len(value) >= _SHORTEST_CREDENTIAL)))
 
 

@@ -18,7 +18,7 @@ from temporalio.service import RPCError
 from towpath.fleet import connection
 from towpath.fleet.workflow import ATTEMPT, RELEASE, WORKFLOW, Route
 from towpath.git.repo import Repo
-from towpath.model.attempt import Result
+from towpath.model.attempt import NOT_BEGUN, Result
 from towpath.model.order import Delivery, Order, Pulse, Release
 from towpath.model.settings import Temporal
 from towpath.model.text import one_line
@@ -40,6 +40,7 @@ class Link:
         self._repo = repo
         self._temporal = temporal
         self._client: Client | None = None
+        self.complaint = ""
         self._connecting = asyncio.Lock()
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="temporal", daemon=True)
@@ -91,7 +92,8 @@ class Link:
                 return msgspec.json.decode(await handle.result(), type=Delivery)
             except WorkflowFailureError as failure:
                 return _failed(failure)
-            except (RPCError, connection.Unreachable):
+            except (RPCError, connection.Unreachable) as error:
+                self.complaint = connection.told(error)
                 await asyncio.sleep(1)
 
     def look(self, order: Order) -> tuple[Standing, Pulse | None]:
@@ -135,5 +137,5 @@ def _failed(failure: WorkflowFailureError) -> Delivery:
         pulse = msgspec.json.decode(beats[0], type=Pulse) if beats else Pulse("")
         return Delivery(pulse, Result("lost", f"Its worker {pulse.worker} stopped answering.", began=True))
     if isinstance(cause, CancelledError):
-        return Delivery(Pulse(""), Result("stopped", "Stopped before it began."))
+        return Delivery(Pulse(""), NOT_BEGUN)
     return Delivery(Pulse(""), Result("lost", f"Temporal ended it: {one_line(str(cause), 500)}"))

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from towpath.agents.programs import anchored
 from towpath.fleet import feed
-from towpath.fleet.channel import Channel, patiently, rescue_ref
+from towpath.fleet.channel import Channel, patiently
 from towpath.fleet.depot import REMOTE, Depot
 from towpath.gate import outgoing
 from towpath.git import commits
@@ -21,7 +21,7 @@ from towpath.model.settings import Command, Temporal
 from towpath.model.text import listed
 from towpath.model.ticket import checkpoint_ref
 from towpath.model.usage import Usage
-from towpath.rules import judges
+from towpath.rules import judges, placement
 from towpath.system.files import write_atomically
 from towpath.workers import mirror
 from towpath.workers.folder import AttemptFolder
@@ -71,8 +71,12 @@ class Shift:
             objections = self._patiently(self._push, "push")
         except (Problem, OSError) as error:
             detail = f"On the worker {self._depot.name}: {error}"
-            return feed.redacted_result(Result("broken", detail, began=result.began, usage=result.usage))
+            broken = Result("broken", detail, began=result.began, session=result.session, usage=result.usage)
+            return feed.redacted_result(replace(broken, unsent=result.began and self._workspace is not None))
         self._depot.settle(self.folder)
+        result = replace(result, unsent=bool(objections or result.too_large))
+        if result.outcome in ("broken", "setup_failed"):
+            result = replace(result, detail=f"On the worker {self._depot.name}: {result.detail}")
         if objections:
             detail = f"The scanner held back {listed([str(objection) for objection in objections])}."
             result = replace(result, outcome="held_back", detail=detail, objections=tuple(objections), trouble=None)
@@ -90,7 +94,7 @@ class Shift:
         outgoing.allow(self._repo, order.allowed)
         self._depot.follow_base(spec)
         if self._workspace:
-            keep_own = spec.worker == self._depot.name and (spec.draft or spec.allow_large)
+            keep_own = placement.goes_on_from_own_files(spec, self._depot.name)
             mirror.become(self._workspace, order.checkpoint, keep_own=keep_own)
         return replace(spec, agent=spec.agent and replace(spec.agent, command=self._program(spec.agent.command)))
 
@@ -139,7 +143,6 @@ class Shift:
         self._is_superseded = True
         self.folder.ask_to_stop()
         commits.archive(self._repo.git, self._spec.ticket, own)
-        rescue = Channel(self._repo, REMOTE, rescue_ref(self.order.ref, self._spec.ticket))
-        rescue.move(rescue.read() or "", fit)
+        ref = self._channel.set_aside(self._spec.ticket, fit)
         mirror.note_exchange(workspace, own)
-        self._depot.say(f"{self._spec.ticket} went on elsewhere. What was done here is on the remote, at {rescue.ref}")
+        self._depot.say(f"{self._spec.ticket} went on elsewhere. What was done here is on the remote, at {ref}")

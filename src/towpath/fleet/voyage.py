@@ -9,19 +9,19 @@ from collections.abc import Callable
 from concurrent.futures import wait
 from contextlib import closing, suppress
 
-from towpath.fleet import packing
+from towpath.fleet import packing, strays
 from towpath.fleet.channel import Channel, patiently
 from towpath.fleet.link import Link
-from towpath.git.remote_refs import FALLBACK, NAMESPACE
+from towpath.git.remote_refs import FALLBACK, NAMESPACE, RemoteRefs
 from towpath.git.repo import Repo
 from towpath.git.runner import GitFailed
-from towpath.model.attempt import IN_TICKET_WORKTREE, Result, Spec
+from towpath.model.attempt import IN_TICKET_WORKTREE, NOT_BEGUN, Result, Spec
 from towpath.model.event import Signal
 from towpath.model.order import Delivery, Order, Pulse
 from towpath.model.problem import Problem
 from towpath.model.record import replace
 from towpath.model.text import listed
-from towpath.rules import placement, voyages
+from towpath.rules import voyages
 from towpath.workers import mirror, signals
 from towpath.workers.folder import AttemptFolder, Progress
 from towpath.workers.log import Log
@@ -51,7 +51,10 @@ class Voyage:
             try:
                 result = self._travel(order)
             except Problem as problem:
-                result = Result("broken", str(problem), began=self._pulse.has_begun, usage=self._pulse.usage)
+                began = self._pulse.has_begun
+                result = Result("broken", str(problem), began=began, unsent=began, usage=self._pulse.usage)
+                if order := self._folder.order():
+                    strays.note(self._repo, order)
             if result.detail:
                 self._log.note(result.detail)
         result = replace(result, seconds=result.seconds or time.time() - self._progress.since)
@@ -63,7 +66,9 @@ class Voyage:
     def _travel(self, order: Order | None) -> Result:
         if order is None:
             if self._folder.must_stop():
-                return Result("stopped", "Stopped before it began.")
+                return NOT_BEGUN
+            if self._workspace:
+                self._patiently(self._collect_strays)
             order, objections = packing.pack(self._repo, self._spec, self._workspace)
             if objections:
                 detail = f"It cannot go to a worker: the scanner held back {listed([str(o) for o in objections])}."
@@ -72,15 +77,23 @@ class Voyage:
         if not self._progress.place:
             order = self._open_channel(order)
             self._record(place="waiting for a worker")
-        while (delivery := self._follow(order)).result is None and not placement.is_pinned(self._spec):
+        offered_at = time.monotonic()
+        while True:
+            delivery = self._follow(order)
+            if result := delivery.result or voyages.passed_up(
+                self._spec, time.monotonic() - offered_at, self._temporal
+            ):
+                break
             self._folder.write(order := replace(order, round=order.round + 1))
         self._hear(delivery.pulse)
         worker = delivery.pulse.worker or self._pulse.worker
-        absent = f"The files are on the worker {self._spec.worker}, which does not take it. Start that worker."
-        result = delivery.result or Result("broken", absent)
         self._patiently(lambda: self._close_channel(order))
         usage = self._pulse.usage if result.outcome == "lost" else result.usage
         return replace(result, worker=worker if delivery.result else "", usage=usage)
+
+    def _collect_strays(self) -> None:
+        for ref in strays.collect(self._repo, self._spec.settings.remote, self._spec.ticket, self._workspace):
+            self._alert(f"Work of an earlier attempt came after its worktree here had changed. It is now in {ref}")
 
     def _channel(self, order: Order) -> Channel:
         return Channel(self._repo, self._spec.settings.remote, order.ref)
@@ -97,6 +110,7 @@ class Voyage:
                     raise
                 self._folder.write(order := replace(order, ref=order.ref.replace(NAMESPACE, FALLBACK, 1)))
                 self._channel(order).move("", order.envelope)
+                RemoteRefs(self._repo, self._spec.settings.remote).fall_back()
 
         self._patiently(push)
         return order
@@ -120,7 +134,7 @@ class Voyage:
             else:
                 self._record(place=voyages.WAITS[standing])
             waited, must_stop = time.monotonic() - taken_at, self._folder.must_stop()
-            if alarm := voyages.alarm(standing, waited, self._temporal):
+            if alarm := voyages.alarm(standing, waited, self._temporal, self._link.complaint):
                 self._alert(alarm)
             has_begun = self._pulse.has_begun
             if ending := voyages.ending(standing, waited, self._temporal, must_stop=must_stop, has_begun=has_begun):

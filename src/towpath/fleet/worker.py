@@ -18,11 +18,12 @@ from temporalio.worker import FixedSizeSlotSupplier, PollerBehaviorSimpleMaximum
 
 from towpath.fleet import connection, feed
 from towpath.fleet.depot import Depot
+from towpath.fleet.release import release_worktree
 from towpath.fleet.shift import Shift
 from towpath.fleet.slots import Slots
 from towpath.fleet.workflow import ATTEMPT, RELEASE, Errand
 from towpath.gate import scanner
-from towpath.model.attempt import Result
+from towpath.model.attempt import NOT_BEGUN, Result
 from towpath.model.order import Delivery, Order, Pulse, Release
 from towpath.model.problem import Problem
 from towpath.model.record import replace
@@ -40,6 +41,7 @@ class Foreman:
         self._temporal = depot.temporal
         self._slots = Slots(slots)
         self._shifts: dict[str, Shift] = {}
+        self._unpushed: dict[str, Shift] = {}  # by ticket
         self._worktrees: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._chores: set[asyncio.Task[Any]] = set()
         self._leaving = asyncio.Event()
@@ -107,6 +109,12 @@ class Foreman:
         async with self._worktrees[shift.order.spec.ticket]:
             await asyncio.to_thread(shift.perform)
 
+    async def _push_again(self, ticket: str) -> None:
+        """Its last push failed, and the ticket has gone on without that work."""
+        if shift := self._unpushed.pop(ticket, None):
+            shift.folder.ask_to_stop()
+            await asyncio.to_thread(shift.perform)
+
     @activity.defn(name=ATTEMPT)
     async def attempt(self, message: bytes) -> bytes:
         order = msgspec.json.decode(message, type=Order)
@@ -134,23 +142,28 @@ class Foreman:
             if placement.preferred(order):
                 await stack.enter_async_context(self._slots.claimed())
             if not await self._take_slot(shift):
-                return Result("stopped", "Stopped before it began.") if shift.folder.must_stop() else None
+                return NOT_BEGUN if shift.folder.must_stop() else None
             stack.callback(self._slots.free.release)
             self._shifts[order.id] = shift
             stack.callback(self._shifts.pop, order.id)
             if order.checkpoint:
                 await stack.enter_async_context(self._worktrees[spec.ticket])
+                if not placement.goes_on_from_own_files(spec, self._depot.name):
+                    await self._push_again(spec.ticket)
             self._depot.say(f"{spec.ticket} [{spec.stage}] {spec.agent_name or f'The {spec.role}'} starts.")
             result = await asyncio.to_thread(shift.perform)
+            if result.unsent and result.outcome == "broken":
+                self._unpushed[spec.ticket] = shift
+            elif order.checkpoint and shift.folder.spec():
+                self._unpushed.pop(spec.ticket, None)  # it went along with this attempt's work
         if result.outcome == "stopped" and self._leaving.is_set():
             result = replace(result, outcome="lost", detail=f"Its worker {self._depot.name} was stopped.")
         self._depot.say(f"{spec.ticket} [{spec.stage}] {result.detail or 'Finished.'}")
         return result
 
     async def _take_slot(self, shift: Shift) -> bool:
-        """A ticket that has its session here waits a while for a slot. Any other goes back to the queue."""
         temporal, loop = shift.order.spec.settings.temporal or self._temporal, asyncio.get_running_loop()
-        give_up_at = loop.time() + (temporal.affinity_timeout if placement.preferred(shift.order) else 0)
+        give_up_at = loop.time() + placement.waits_for_slot(shift.order, temporal)
         while not (self._leaving.is_set() or shift.folder.must_stop()):
             with suppress(TimeoutError):
                 return await asyncio.wait_for(self._slots.free.acquire(), _BEAT)
@@ -162,8 +175,9 @@ class Foreman:
     async def release(self, message: bytes) -> bytes:
         release = msgspec.json.decode(message, type=Release)
         async with self._worktrees[release.ticket]:
+            await self._push_again(release.ticket)
             try:
-                await asyncio.to_thread(self._depot.release, release)
+                await asyncio.to_thread(release_worktree, self._depot, release)
             except (Problem, OSError) as error:
                 self._depot.say(f"{release.ticket}: its worktree is kept. {error}")
         return b""

@@ -26,6 +26,10 @@ class RemoteRefs:
     def prefix(self) -> str:
         return FALLBACK if self._uses_fallback.exists() else NAMESPACE
 
+    def fall_back(self) -> None:
+        self._uses_fallback.parent.mkdir(exist_ok=True)
+        self._uses_fallback.touch()
+
     def mirrored(self) -> dict[str, str]:
         rows = self._git.out("for-each-ref", "--format=%(refname) %(objectname)", self._mirror).splitlines()
         return {ref.removeprefix(self._mirror): commit for ref, commit in map(str.split, rows)}
@@ -50,8 +54,7 @@ class RemoteRefs:
         listing = self._git.run("ls-remote", self.remote, f"{NAMESPACE}*", f"{FALLBACK}*", timeout=NETWORK_TIMEOUT)
         there = {ref: commit for commit, ref in map(str.split, decode(listing.stdout).splitlines())}
         if any(ref.startswith(FALLBACK) for ref in there) and f"{NAMESPACE}tickets" not in there:
-            self._uses_fallback.parent.mkdir(exist_ok=True)
-            self._uses_fallback.touch()
+            self.fall_back()
         names = {ref.removeprefix(self.prefix): commit for ref, commit in there.items() if ref.startswith(self.prefix)}
         wanted = {
             name: commit
@@ -72,7 +75,7 @@ class RemoteRefs:
         if said and self.prefix == NAMESPACE and not leases and "remote rejected" in said:
             said = self.try_push(FALLBACK, updates, leases) and said
             if not said:
-                self._uses_fallback.touch()
+                self.fall_back()
         if said:
             raise GitFailed(["push"], said)
         self._record(updates)

@@ -26,10 +26,15 @@ def moves(repo: Repo, settings: Settings, key: str, own_branch: str, since: floa
     if (repo.common_dir / "reftable").is_dir():
         return tuple(_in_reftable(repo, settings, key, own_branch))
     logs = repo.common_dir / "logs"
-    others = [f"{_TICKETS}/{name}" for name in names_in(logs / _TICKETS)]
+    others = [f"{_TICKETS}/{name}" for name in names_in(logs / _TICKETS) if not _is_backup(repo, name, own_branch)]
     refs = dict.fromkeys((f"refs/heads/{settings.base}", settings.base_ref, *others))
     found = (_move(repo, ref, key, since) for ref in refs if ref != own_branch)
     return (*filter(None, found), *_deleted(repo, own_branch, since))
+
+
+def _is_backup(repo: Repo, name: str, own_branch: str) -> bool:
+    """As `towpath/ID-backup` is, unless a ticket of that name has begun."""
+    return bool(own_branch) and f"{_TICKETS}/{name}".startswith(own_branch) and not repo.ticket_worktree(name).exists()
 
 
 def _is_newer(path: str, since: float) -> bool:
@@ -42,7 +47,7 @@ def _is_newer(path: str, since: float) -> bool:
 def _move(repo: Repo, ref: str, key: str, since: float) -> str:
     loose, log = f"{repo.common_dir}/{ref}", f"{repo.common_dir}/logs/{ref}"
     is_rewritten = _is_newer(loose, since)
-    if not (is_rewritten or _is_newer(log, since)):
+    if not (is_rewritten or _is_newer(log, since)) or os.path.isdir(log):  # a person's towpath/x/y is no ticket's
         return ""
     value = read_end(Path(loose), 100).strip()  # first, as git writes the log before the ref
     lines = [line.partition("\t") for line in read_end(Path(log), _LOG_END).splitlines()]
@@ -81,8 +86,9 @@ def _deleted(repo: Repo, own_branch: str, since: float) -> Iterator[str]:
 
 def _in_reftable(repo: Repo, settings: Settings, key: str, own_branch: str) -> Iterator[str]:
     patterns = (f"refs/heads/{settings.base}", settings.base_ref, _TICKETS)
-    refs = [ref for ref in repo.git.out("for-each-ref", "--format=%(refname)", *patterns).split() if ref != own_branch]
-    for ref in refs:
+    for ref in repo.git.out("for-each-ref", "--format=%(refname)", *patterns).split():
+        if ref == own_branch or _is_backup(repo, ref.removeprefix(f"{_TICKETS}/"), own_branch):
+            continue
         rows = repo.git.out("log", "-g", "-200", "--no-show-signature", "--format=%H %ge %gs", ref, "--").splitlines()
         entries = [(*row.split(" ", 2), "")[:3] for row in rows]
         own = [n for n, (_, by, message) in enumerate(entries) if by == address_of(repo, key) and _counts(ref, message)]

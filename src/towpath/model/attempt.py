@@ -88,6 +88,7 @@ class Spec(Record, frozen=True, kw_only=True):
     allow_large: bool = False
     may_be_large: bool = False  # a person has approved its size, so it may travel
     worker: str = ""  # the one that has the ticket's session
+    unsent: bool = False  # and some work that has not arrived
     tethered: bool = False  # it ends with the worker that started it
     mends_setup: bool = False  # the work changed the inputs of `setup`, so its failure must not keep the builder out
     allowance: Allowance = Allowance()
@@ -116,8 +117,12 @@ class Result(Record, frozen=True, tag="attempt"):
     too_large: str = ""
     objections: tuple[Objection, ...] = ()
     worker: str = ""
+    unsent: bool = False  # some of the work has not reached the engine
     files: dict[str, str] = {}  # what a planner wrote
     worktree: str = ""
     session: Session | None = None
     usage: Usage = Usage()
     seconds: float = 0.0
+
+
+NOT_BEGUN = Result("stopped", "Stopped before it began.")

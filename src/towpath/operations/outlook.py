@@ -3,10 +3,10 @@
 from towpath.agents import catalog
 from towpath.model.record import Record
 from towpath.model.settings import Settings
-from towpath.model.text import count
+from towpath.model.text import count, listed
 from towpath.model.ticket import TRAILER
 from towpath.operations.project import Project
-from towpath.rules import accounts, checks, forecast
+from towpath.rules import accounts, checks, forecast, placement
 
 
 class Step(Record, frozen=True, omit_defaults=False):
@@ -79,6 +79,8 @@ def pushes(project: Project, settings: Settings) -> list[str]:
     if settings.temporal:
         where = f"the workers of {settings.temporal.address}"
         lines.append(f"Agents and checks run on {where}. Unreviewed work is scanned, and travels through {remote}.")
+        if withheld := placement.withheld_variables(settings):
+            lines.append(f"Warning: what may be a credential is not sent. Set it on the workers: {listed(withheld)}.")
     if not remote:
         return [*lines, "There is no remote, so checkpoints stay on this disk."]
     if not settings.checkpoint.push:

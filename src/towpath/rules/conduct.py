@@ -13,6 +13,13 @@ _SLEEP = re.compile(r"""(?:^|[\s;&|('"])(?:sleep\s+\d|watch\s+-n)""")
 _TIMES = re.compile(r"\d+(?::\d\d)+(?:\.\d+)?|\d+(?:\.\d+)? ?(?:ms|s|seconds?|m|minutes?)\b")
 _FRESH_TO_FORGIVE = 3
 
+MOST_RESUMES = 2  # of a turn that ended with work still running
+# Some programs end their turn at a refusal, and are prompted again.
+NUDGES = (
+    "That call was refused, and nobody can allow it now. Finish the task in another way. "
+    "If there is none, answer with BLOCKED: and the reason.",
+) * 3
+
 
 class Alarm(NamedTuple):
     text: str

@@ -32,6 +32,7 @@ class Terms(NamedTuple):
     is_confined: bool
     commands: tuple[str, ...]  # the starts of those that are allowed on paths in the checkout
     never: tuple[str, ...]  # the starts of those that only their own rule in `allow` lets through
+    checkout: str = ""
 
 
 class Refusal(NamedTuple):
@@ -103,8 +104,11 @@ def _for_command(command: str, terms: Terms) -> Refusal | None:
 
 def _rules_needed(parts: list[list[str]], terms: Terms) -> Iterator[str]:
     starts = [shlex.split(start) for start in terms.commands]
+    root = re.compile(rf"(?:^|(?<==)){re.escape(terms.checkout)}(?=/|$)" if terms.checkout else "(?!)")
     for words in parts:
-        rests = (words[len(start) :] for start in starts if words[: len(start)] == start)
+        rests = (
+            [root.sub(".", word) for word in words[len(start) :]] for start in starts if words[: len(start)] == start
+        )
         stays_inside = any(not any(map(_REACHES_OUT.search, rest)) for rest in rests) and words != ["cd"]
         if not stays_inside and not _is_allowed(terms.allow, "Bash", " ".join(words)):
             yield f"Bash({words[0]} *)"

@@ -9,7 +9,8 @@ from towpath.model.record import replace
 from towpath.model.settings import Forge, Notifications, Settings, Temporal
 from towpath.model.ticket import Ticket
 
-_CREDENTIAL = re.compile(r"(?i)(?:KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL)S?(?:_|$)")
+_CREDENTIAL = re.compile(r"(?i)KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL")
+_NOT_FOUND = 127
 
 
 def travels(spec: Spec) -> bool:
@@ -18,7 +19,7 @@ def travels(spec: Spec) -> bool:
 
 
 def is_pinned(spec: Spec) -> bool:
-    return spec.role == "update" and spec.allow_large and bool(spec.worker)
+    return spec.role == "update" and spec.allow_large and spec.unsent
 
 
 def own_queue(temporal: Temporal, worker: str) -> str:
@@ -30,8 +31,28 @@ def preferred(order: Order) -> str:
     return order.spec.worker if order.round == 0 and order.spec.role in IN_TICKET_WORKTREE else ""
 
 
-def is_credential(variable: str) -> bool:
-    return _CREDENTIAL.search(variable) is not None and not variable.startswith("GIT_CONFIG_KEY")
+def waits_for_slot(order: Order, temporal: Temporal) -> float:
+    """On a full worker. An order from the common queue goes straight back to it."""
+    return temporal.affinity_timeout if preferred(order) else 0
+
+
+def goes_on_from_own_files(spec: Spec, worker: str) -> bool:
+    """Where the last attempt ran, the worktree stays as it was left, sent or not."""
+    return spec.worker == worker
+
+
+def is_credential(variable: str, value: str) -> bool:
+    is_count = variable.upper().endswith("_TOKENS") and value.isdigit()
+    return _CREDENTIAL.search(variable) is not None and not (is_count or variable.startswith("GIT_CONFIG_KEY"))
+
+
+def withheld_variables(settings: Settings) -> list[str]:
+    return [
+        f"agents.{name}.env.{variable}"
+        for name, agent in settings.agents.items()
+        for variable, value in agent.env.items()
+        if is_credential(variable, value)
+    ]
 
 
 def portable_settings(settings: Settings) -> Settings:
@@ -41,13 +62,17 @@ def portable_settings(settings: Settings) -> Settings:
 
 def portable(spec: Spec) -> Spec:
     """Without the engine's paths, and without anything that may be a credential."""
-    env = {name: value for name, value in spec.agent.env.items() if not is_credential(name)} if spec.agent else {}
+    env = dict(pair for pair in spec.agent.env.items() if not is_credential(*pair)) if spec.agent else {}
     agent = spec.agent and replace(spec.agent, env=env)
     return replace(spec, settings=portable_settings(spec.settings), agent=agent, worktree="")
 
 
 def placed(ticket: Ticket, job: Attempt, result: Result) -> Ticket:
+    """A ticket stays with a worker that has unsent work, and otherwise leaves one that could not run it."""
     if not result.worker or job.role not in IN_TICKET_WORKTREE:
         return ticket
-    workers = tuple(dict.fromkeys((*ticket.workers, result.worker)))
-    return replace(ticket, workers=workers, worker="" if result.outcome == "lost" else result.worker)
+    ticket = replace(ticket, workers=tuple(dict.fromkeys((*ticket.workers, result.worker))))
+    if ticket.unsent and not (result.began or result.outcome in ("finished", "conflict")):
+        return ticket
+    is_unfit = result.outcome in ("lost", "broken", "setup_failed") or result.exit_code == _NOT_FOUND
+    return replace(ticket, unsent=result.unsent, worker="" if is_unfit and not result.unsent else result.worker)

@@ -97,7 +97,10 @@ def _book(turn: Turn, ticket: Ticket, job: Attempt, result: Result) -> Ticket:
     )
     budgets.book(turn, result.usage)
     ticket = replace(ticket, usage=ticket.usage + result.usage, budgeted=ticket.budgeted + result.usage)
-    ticket = replace(placement.placed(ticket, job, result), job="", worktree=result.worktree or ticket.worktree)
+    placed = placement.placed(ticket, job, result)
+    if ticket.unsent and result.worker not in ("", ticket.worker) and placed.worker != ticket.worker:
+        turn.note("alert", f"It went on without what the worker {ticket.worker} had not sent, and still has.", ticket)
+    ticket = replace(placed, job="", worktree=result.worktree or ticket.worktree)
     if not result.began and job.role != "update":
         ticket = replace(ticket, starts={**ticket.starts, job.stage: job.number - 1})
     if result.session and job.role == "write":
@@ -112,9 +115,9 @@ def _book(turn: Turn, ticket: Ticket, job: Attempt, result: Result) -> Ticket:
         if "claim" not in ticket.receipts and result.outcome != "setup_failed":
             ticket = pipeline.give_receipt(turn, ticket, "claim", commit=work.base)
     if job.role == "write" and result.began:
-        unfinished = (result.outcome != "finished" or job.stop) and bool(result.changed)
+        unfinished = (result.outcome != "finished" or job.stop) and bool(result.changed or result.unsent)
         ticket = replace(ticket, draft=unfinished, had_draft=ticket.had_draft or unfinished)
-        if agent and result.changed:
+        if agent and (result.changed or result.unsent):
             ticket = replace(ticket, vendors=tuple(sorted({*ticket.vendors, agent.vendor.casefold()})))
     return turn.put(ticket)
 

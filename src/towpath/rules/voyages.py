@@ -2,9 +2,10 @@
 
 from typing import Literal
 
-from towpath.model.attempt import Result
+from towpath.model.attempt import Result, Spec
 from towpath.model.duration import spoken
 from towpath.model.settings import Temporal
+from towpath.rules import placement
 
 Standing = Literal["unreachable", "unattended", "queued", "taken"]
 
@@ -26,9 +27,20 @@ def pause_after(failures: int, cause: str, waited: float, temporal: Temporal, *,
     return min(5.0, 2 ** min(failures, 5) / 8)
 
 
-def alarm(standing: Standing, waited: float, temporal: Temporal) -> str:
-    is_alarming = standing in ("unreachable", "unattended") and waited > _SHORT_SILENCE
-    return f"It is {WAITS[standing]} ({temporal.address}, queue {temporal.queue})." if is_alarming else ""
+def alarm(standing: Standing, waited: float, temporal: Temporal, complaint: str) -> str:
+    """`complaint` is Temporal's last error."""
+    if standing not in ("unreachable", "unattended") or waited <= _SHORT_SILENCE:
+        return ""
+    cause = f" {complaint}" if complaint and standing == "unreachable" else ""
+    return f"It is {WAITS[standing]} ({temporal.address}, queue {temporal.queue}).{cause}"
+
+
+def passed_up(spec: Spec, waited: float, temporal: Temporal) -> Result | None:
+    """How an attempt ends that a worker did not take. None offers it to all of them."""
+    if placement.is_pinned(spec):
+        why = f"The files are on the worker {spec.worker}, which is not running or has no free slot."
+        return Result("broken", f"{why} If it is gone for good, reject the ticket to have them made again.")
+    return _too_long("queued", waited, temporal, has_begun=False)
 
 
 def ending(standing: Standing, waited: float, temporal: Temporal, *, must_stop: bool, has_begun: bool) -> Result | None:
@@ -37,7 +49,9 @@ def ending(standing: Standing, waited: float, temporal: Temporal, *, must_stop: 
         return None
     if must_stop and (standing == "queued" or not has_begun or waited > _SHORT_SILENCE):
         return Result("stopped", "Stopped.", began=has_begun)
-    if waited > temporal.queue_timeout:
-        why = f"It was {WAITS[standing]}, for {spoken(waited)} (temporal.queue_timeout)."
-        return Result("broken", why, began=has_begun)
-    return None
+    return _too_long(standing, waited, temporal, has_begun=has_begun)
+
+
+def _too_long(standing: Standing, waited: float, temporal: Temporal, *, has_begun: bool) -> Result | None:
+    why = f"It was {WAITS[standing]}, for {spoken(waited)} (temporal.queue_timeout)."
+    return Result("broken", why, began=has_begun) if waited > temporal.queue_timeout else None

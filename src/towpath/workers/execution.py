@@ -18,7 +18,7 @@ from towpath.model.text import count, one_line
 from towpath.model.ticket import Session
 from towpath.model.usage import Usage
 from towpath.rules import budgets
-from towpath.rules.conduct import Conduct
+from towpath.rules.conduct import MOST_RESUMES, Conduct
 from towpath.system import processes
 from towpath.system.bell import Bell
 from towpath.workers import environment, signals
@@ -27,7 +27,6 @@ from towpath.workers.folder import AttemptFolder, Progress
 from towpath.workers.log import Log
 from towpath.workers.process_tree import Ending, ProcessTree, Terms
 
-_MOST_RESUMES = 2
 _PERSONS_OWN = ("hooks", "probe")  # they need git's folder, signing keys or the forge's login, so no sandbox
 
 
@@ -108,7 +107,7 @@ class Execution:
         if spec.session and not (account.session or account.trouble or ending.cut):
             self._log.note("The earlier session could not be resumed; starting a new one.")
             ending, account = self._turn(spec.prompt, None)
-        for _ in range(_MOST_RESUMES):
+        for _ in range(MOST_RESUMES):
             is_sound = account.completed and account.session and not (ending.cut or account.trouble)
             is_sound = is_sound and not (self._cut or budgets.exceeded(self._spent, spec.allowance))
             if not (is_sound and (ending.background_finished or account.cut_short)):

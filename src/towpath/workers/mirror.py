@@ -17,6 +17,19 @@ def _exchanged(workspace: Workspace) -> str | None:
     return workspace.git.resolve(f"{mark.read_text()}^{{commit}}") if mark.exists() else None
 
 
+def is_ahead(workspace: Workspace) -> bool:
+    """Whether the worktree has anything that the other machine has not."""
+    workspace.open()
+    return _differs(workspace, workspace.snapshot(), _exchanged(workspace))
+
+
+def _differs(workspace: Workspace, own: snapshots.Snapshot, shared: str | None) -> bool:
+    git = workspace.git
+    if not shared or git.trees_of(shared) != [own.tree]:
+        return True
+    return snapshots.trailers_of(git, own.commit)["Head"] != snapshots.trailers_of(git, shared)["Head"]
+
+
 def become(workspace: Workspace, checkpoint: str, *, keep_own: bool = False) -> str:
     """Make the worktree what the checkpoint says. Returns the ref that keeps whatever only this machine had.
 
@@ -26,10 +39,9 @@ def become(workspace: Workspace, checkpoint: str, *, keep_own: bool = False) -> 
     is_new = not workspace.checkout.path.exists()
     workspace.open()
     own, shared = workspace.snapshot(), _exchanged(workspace)
-    mine, theirs = snapshots.trailers_of(git, own.commit), snapshots.trailers_of(git, checkpoint)
+    theirs = snapshots.trailers_of(git, checkpoint)
     unsent = diffs.changes(git, shared, own.tree) if shared else []
-    is_ahead = not is_new and (not shared or unsent or mine["Head"] != snapshots.trailers_of(git, shared)["Head"])
-    kept = commits.archive(git, ticket, own.commit) if is_ahead else ""
+    kept = commits.archive(git, ticket, own.commit) if not is_new and _differs(workspace, own, shared) else ""
 
     changed = {change.path for change in diffs.changes(git, shared, checkpoint)} if shared and unsent else set()
     laid = [(each.new_mode, each.new, each.path) for each in unsent if keep_own and each.path not in changed]

@@ -70,7 +70,7 @@ def confined(
     caches = [_expanded(path, env) for path in settings.caches]
     for path in caches:
         if not path.exists():
-            path.mkdir(parents=True)
+            path.mkdir(parents=True, exist_ok=True)
     secrets = [path for path in _secrets(repo, settings) if path not in caches]
     hidden = [path for path in secrets if path.is_dir()]
     own = (checkout, Path(env["TMPDIR"]), *writable)
@@ -83,6 +83,7 @@ def confined(
         *_without_logins(repo, repo.common_dir / "config"),
         *(word for path in hidden for word in ("--tmpfs", str(path))),
         *(word for path in secrets if path not in hidden for word in ("--ro-bind", os.devnull, str(path))),
+        *_mounts("--bind", (path for path in caches if not set(hidden).isdisjoint(path.parents))),
         *_mounts("--bind-try", own),
         *_mounts("--ro-bind-try", (checkout / ".git", repo.home / "shims", *read_only)),
         *_without_logins(repo, repo.home / "no-push.gitconfig"),

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from towpath.git import diffs, merging, trespass, worktrees
 from towpath.git.repo import Repo
-from towpath.model.attempt import IN_TICKET_WORKTREE, PLAN_FOLDER, Result, Spec
+from towpath.model.attempt import IN_TICKET_WORKTREE, NOT_BEGUN, PLAN_FOLDER, Result, Spec
 from towpath.model.event import Signal
 from towpath.model.problem import Problem
 from towpath.model.record import replace
@@ -66,7 +66,7 @@ class Supervisor:
             if progress := self.folder.progress():
                 result = self._wind_up(progress)
             elif self.folder.must_stop():
-                result = Result("stopped", "Stopped before it began.")
+                result = NOT_BEGUN
             else:
                 result = self._in_workspace(self.workspace) if self.workspace else self._in_scratch()
         except SetupFailed as failure:
