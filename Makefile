@@ -1,6 +1,7 @@
 PYTHON ?= python3
 SEEDS ?= 100000
 BIN := .venv/bin
+INSTALL ?= $(BIN)/pip install
 PYTEST := $(BIN)/pytest -q -n 3
 
 .PHONY: demo tools test thorough quick lint bench simulate sweep
@@ -36,11 +37,11 @@ sweep: .venv/installed-dev
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q -c constraints.txt -e .
+	$(INSTALL) -q -c constraints.txt -e .
 	touch $@
 
 .venv/installed-dev: .venv/installed requirements-dev.txt
-	$(BIN)/pip install -q -c constraints.txt -r requirements-dev.txt
+	$(INSTALL) -q -c constraints.txt -r requirements-dev.txt
 	touch $@
 
 .tools/installed: tests/agent-programs/package.json
