@@ -33,7 +33,11 @@ def test_doctor_checks_the_rights_that_the_settings_will_need(yard, github):
         [(status, evidence)] = examined(yard, GITHUB_TOKEN=token)
         assert status == "problem" and words in evidence
 
-    github.server.fault = lambda request: "check-runs" in request.path and Reply(403, {"message": "Not accessible"})
+    refused = ["check-runs"]
+    github.server.fault = lambda request: request.path.endswith(tuple(refused)) and Reply(403, {"message": "No."})
+    [(status, evidence)] = examined(yard)
+    assert status == "warning" and "no other app's checks" in evidence
+    refused.append("actions/runs")
     [(status, evidence)] = examined(yard)
     assert status == "problem" and "cannot read CI results" in evidence
     github.server.fault = lambda request: Reply(503)

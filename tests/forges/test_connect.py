@@ -108,6 +108,22 @@ def test_what_is_missing_is_named(yard, at):
             connect(*at(arguments[0], **arguments[1]))
 
 
+def test_an_ssh_remote_with_no_token_may_be_an_alias(yard, at, environ):
+    environ.setenv("PATH", f"{yard.out}:{yard.env['PATH']}")
+    yard.script("out/gh", "#!/bin/sh\nexit 1\n")
+
+    def alias_hints(remote):
+        with pytest.raises(Problem, match="no token") as refusal:
+            connect(*at(remote))
+        return [hint.endswith("git config towpath.forgeUrl https://HOST") for hint in refusal.value.hints]
+
+    assert alias_hints("git@github.com-work:a/b.git") == [True, False]
+    assert alias_hints("git@github.example:a/b.git") == [False, True]
+    assert alias_hints("git@github.com:a/b.git") == alias_hints("https://github.example/a/b.git") == [False]
+    yard.git("config", "towpath.forgeUrl", "https://github.com")
+    assert alias_hints("git@github.com-work:a/b.git") == [False]
+
+
 def test_each_usual_variable_goes_only_where_it_is_meant_for(yard, environ):
     environ.setenv("PATH", str(yard.out))
     for name in ("GITHUB_TOKEN", "GITLAB_TOKEN"):
@@ -139,7 +155,7 @@ def test_token_env_cannot_name_an_unrelated_secret(environ):
         assert tokens.find(ENTERPRISE, name, name) == "a-secret"
     assert tokens.find(LAB, "MY_GITLAB_TOKEN", "") == "a-secret"
     environ.delenv("GITLAB_TOKEN")
-    with pytest.raises(Problem, match="no token"):  # only the variable that the settings name is kept from agents
+    with pytest.raises(Problem, match='Set token_env = "NPM_TOKEN"'):  # only that one is kept from agents
         tokens.find(LAB, "", "NPM_TOKEN")
 
 

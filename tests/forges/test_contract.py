@@ -50,10 +50,10 @@ def test_a_branch_gets_one_pull_request_until_that_is_closed(forge, client):
         [number] = set(threads.map(lambda _: client.open_pull(BRANCH, "main", "A title", "A body"), range(3)))
     assert (client.find_pull(BRANCH), client.find_pull("towpath/b")) == (number, None)
 
-    client.update_pull(number, base="towpath/b", title="Another title")
+    client.update_pull(number, base="towpath/b")
     assert client.open_pull(BRANCH, "main", "A title", "A body") == number
     [seen] = forge.pulls()
-    assert (seen["base"], seen["title"], seen["body"]) == ("towpath/b", "Another title", "A body")
+    assert (seen["base"], seen["title"], seen["body"]) == ("towpath/b", "A title", "A body")
     client.update_pull(number, body="Another body")
     assert forge.pulls() == [{**seen, "body": "Another body"}]
     pull = client.read_pull(number)

@@ -4,10 +4,11 @@ import subprocess
 
 import pytest
 from support.forges import Attached, gitea_server
-from support.gitea import GiteaDriver
+from support.gitea import BOT_SCOPES, GiteaDriver
 from support.yard import until
 
 from towpath.forges.connect import find, git_environment
+from towpath.forges.forge import ForgeRefused
 from towpath.git.repo import Repo
 from towpath.model.settings import Forge, Settings
 from towpath.rules.forge_text import inert, inert_line
@@ -105,10 +106,17 @@ def test_a_team_that_only_reads_is_not_heard(request, yard, connect_to):
     gitea.start_thread(number, "a.txt", "From a reader", by="stranger")
     gitea.start_thread(number, "a.txt", "From an owner")
     issue = gitea.open_issue("One", labels=["night"])
-    assert not client.rights("main").knows_all_writers
+    rights = client.rights("main")
+    assert rights.can_look_up_writers and not rights.knows_all_writers
     for asking in (client, connect_to(gitea, "writer")):
         assert [remark.author for remark in asking.read_pull(number).remarks] == ["writer"]
         assert [one.number for one in asking.labelled("night")] == [issue]
+
+    narrow = connect_to(gitea, token=server.token("bot", [one for one in BOT_SCOPES if one != "read:organization"]))
+    assert not narrow.rights("main").can_look_up_writers
+    for look in (lambda: narrow.read_pull(number), lambda: narrow.labelled("night")):
+        with pytest.raises(ForgeRefused, match="read:organization"):
+            look()
 
 
 def test_git_uses_the_token_only_for_want_of_the_persons_own_and_never_stores_it(yard, gitea, environ):

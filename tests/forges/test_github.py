@@ -7,6 +7,8 @@ from support.stand_in import Reply, Request
 from towpath.forges.address import Address
 from towpath.forges.forge import ForgeDown, ForgeRefused
 from towpath.forges.github import roots
+from towpath.model.settings import Forge
+from towpath.rules import ci
 
 
 @pytest.fixture
@@ -61,6 +63,24 @@ def test_a_workflow_counts_between_its_jobs_and_when_it_could_not_start(github, 
     github.quirks["more_runs"] = [run(1, "build", "success")]
     github.quirks["workflows"] = [workflow(1, 10, "in_progress", None), workflow(2, 11, conclusion="startup_failure")]
     assert states(client) == [("build", "passed"), ("flow-10", "pending"), ("flow-11", "failed")]
+
+
+def test_a_token_that_may_not_read_checks_sees_actions_and_takes_nothing_else_for_passed(github, client, head):
+    refused = ["check-runs"]
+    github.server.fault = lambda request: request.path.endswith(tuple(refused)) and Reply(403, {"message": "No."})
+    github.quirks["workflows"] = [workflow(1, 10, conclusion="cancelled"), workflow(2, 10, conclusion="failure")]
+    github.quirks["more_runs"] = [run(1, "old", "cancelled"), run(2, "test", "failure"), run(9, "app", "success")]
+    assert [(one.name, one.state, one.handle) for one in client.read_pull(1).checks] == [("test", "failed", "2")]
+
+    github.quirks["workflows"].append(workflow(3, 10))
+    github.quirks["more_runs"].append(run(3, "test", "success"))
+    pull = client.read_pull(1)
+    assert [ci.colour(pull, Forge(required_checks=(name,))).state for name in ("test", "app")] == ["green", "pending"]
+    github.quirks["unstable"] = True
+    assert states(client) == [("a check that this token cannot see", "pending"), ("test", "passed")]
+    refused.append("actions/runs")
+    with pytest.raises(ForgeRefused, match="actions/runs"):
+        client.read_pull(1)
 
 
 def test_rulesets_count_as_protection(github, client, head):

@@ -49,6 +49,14 @@ def test_a_pipeline_counts_only_if_it_ran_on_the_head_or_on_its_merged_result(gi
     assert (client.read_pull(1).head, states(client)) == (moved, {})
 
 
+def test_a_trains_pipeline_does_not_hide_the_requests_own(gitlab, client, head):
+    gitlab.protect(checks=["test"])
+    gitlab.set_status(head, "test", "passed", log="")
+    for status in ("running", "failed"):
+        gitlab.quirks["train"] = status
+        assert states(client) == {"test": "passed", "pipeline": "passed"}
+
+
 def test_a_role_that_may_not_merge_is_not_taken_for_a_bad_token(gitlab, client, head):
     gitlab.server.fault = lambda request: request.method == "PUT" and Reply(401, {"message": "401 Unauthorized"})
     answer = client.merge(1, head, "squash", "A title", "")

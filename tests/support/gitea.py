@@ -17,7 +17,8 @@ from support.yard import system_path, until
 
 PREFIX = (Path(__file__).parents[2] / ".tools/gitea").resolve()
 PASSWORD = "only-for-these-tests"
-SCOPES = ["write:repository", "write:issue", "write:user", "write:organization"]
+BOT_SCOPES = ["write:repository", "write:issue", "read:user", "read:organization"]  # just what docs/forges.md asks for
+PEOPLES_SCOPES = ["write:repository", "write:issue", "write:user", "write:organization"]
 SETTINGS = """
 [server]
 HTTP_ADDR = 127.0.0.1
@@ -63,7 +64,7 @@ class Server:
             self.http.post(
                 "/admin/users", json={**person, "must_change_password": False}, auth=("keeper", PASSWORD)
             ).raise_for_status()
-            self.tokens[name] = self.token(name, SCOPES)
+            self.tokens[name] = self.token(name, BOT_SCOPES if name == "bot" else PEOPLES_SCOPES)
 
     def token(self, name, scopes):
         request = {"name": f"token-{next(self.numbers)}", "scopes": scopes}

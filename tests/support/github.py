@@ -1,7 +1,8 @@
 """A stand-in for GitHub. Its published description judges every REST request and reply.
 
 Quirks: `rulesets` (in place of classic protection), `old` (no merging in the background), `workflows` (the runs to
-list), `more_runs` (further check runs), `hold_merges` (they stay pending) and `merge_failure` (its message).
+list), `more_runs` (further check runs), `hold_merges` (they stay pending), `merge_failure` (its message) and
+`unstable` (a check that is not required has not passed).
 """
 
 import base64
@@ -136,6 +137,7 @@ def pull(project, request, number):
     pull = _found(project.pull(number))
     first = [*project.obstacles(pull), "none"][0] if pull.state == "open" else "closed"
     state = {"conflict": "dirty", "behind": "behind", "none": "clean", "closed": "unknown"}.get(first, "blocked")
+    state = "unstable" if state == "clean" and project.quirks.get("unstable") else state
     return {**_pull(project, pull), "merged": pull.state == "merged", "mergeable_state": state}
 
 
@@ -228,6 +230,14 @@ def statuses(project, request, commit):
 @route("GET", R + "/actions/runs")
 def workflows(project, request):
     return {"workflow_runs": request.page(project.quirks.get("workflows", []), 30)}
+
+
+@route("GET", R + "/actions/runs/{run_id}/jobs")
+def jobs(project, request, number):
+    [flow] = [flow for flow in project.quirks["workflows"] if flow["id"] == number]
+    runs = [run for run in project.quirks.get("more_runs", []) if run["check_suite"]["id"] == flow["check_suite_id"]]
+    found = [{key: run[key] for key in ("id", "name", "status", "conclusion")} for run in runs]
+    return {"total_count": len(found), "jobs": request.page(found, 30)}
 
 
 @route("GET", R + "/actions/jobs/{job_id}/logs")

@@ -1,6 +1,7 @@
 """A stand-in for GitLab, written from its documentation. Its project squashes without a merge commit.
 
-Quirks: `pipeline` (fields that override the head pipeline's), `bridges` (its triggers) and `scopes` (the token's).
+Quirks: `pipeline` (fields that override the head pipeline's), `bridges` (its triggers), `scopes` (the token's) and
+`train` (the status of a merge train's pipeline, which then is the head pipeline).
 """
 
 from support.stand_in import Reply, Routes
@@ -73,6 +74,13 @@ def _pipeline(project, pull):
     }
 
 
+def _pipelines(project, pull):
+    """The newest first."""
+    status, ref = project.quirks.get("train"), f"refs/merge-requests/{pull.number}/train"
+    train = status and {"id": 1000 + pull.number, "sha": "e" * 40, "ref": ref, "status": status}
+    return [one for one in (train, _pipeline(project, pull)) if one]
+
+
 def _request(project, pull):
     obstacles = [OBSTACLES[name] for name in project.obstacles(pull)] if pull.state == "open" else ["not_open"]
     return {
@@ -90,7 +98,7 @@ def _request(project, pull):
         "squash_commit_sha": pull.merged_as or None,
         "detailed_merge_status": "draft_status" if pull.is_draft else [*obstacles, "mergeable"][0],
         "diverged_commits_count": int(project.is_behind(pull)),
-        "head_pipeline": _pipeline(project, pull),
+        "head_pipeline": next(iter(_pipelines(project, pull)), None),
     }
 
 
@@ -193,6 +201,11 @@ def edit_request(project, request, number):
         pull.state = "closed"
     vars(pull).update({names[key]: value for key, value in request.body.items()})
     return _request(project, pull)
+
+
+@route("GET", M + "/pipelines")
+def pipelines(project, request, number):
+    return request.page(_pipelines(project, project.pull(number)), 20)
 
 
 @route("GET", M + "/approvals")

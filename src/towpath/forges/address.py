@@ -65,6 +65,12 @@ def is_github_cloud(host: str) -> bool:
     return host == "github.com" or host.endswith(".ghe.com")
 
 
+def may_be_alias(remote: Place) -> bool:
+    """Only ssh knows what a name in its own settings stands for."""
+    is_known = is_github_cloud(remote.host) or remote.host in ("gitlab.com", "codeberg.org") or is_loopback(remote.host)
+    return "ssh" in remote.scheme and not is_known
+
+
 def parse(url: str) -> Place:
     if match := _SCP.fullmatch(url):
         url = f"ssh://{match[1]}/{match[2]}"

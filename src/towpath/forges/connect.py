@@ -1,9 +1,10 @@
 """From a repository and its settings to a client of its forge. The HTTP library is loaded only once one is needed."""
 
 import os
+import re
 import shlex
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import get_args
 
 from towpath.forges import address, tokens
@@ -27,7 +28,8 @@ def connect(repo: Repo, settings: Settings, *, timeout: float = 30) -> Forge:
 
 
 def client(repo: Repo, settings: Settings, where: Address, *, timeout: float = 30) -> Forge:
-    token = _token(repo, settings, where)
+    with _minding_aliases(repo, settings):
+        token = _token(repo, settings, where)
     from towpath.forges import gitea, github, gitlab
 
     clients: dict[Kind, Callable[[Address, str, float], Forge]] = {
@@ -42,15 +44,35 @@ def find(repo: Repo, settings: Settings, *, timeout: float = 30) -> Address:
     remote, site, kind = _read(repo, settings)
     # On GitLab only the server can tell a sub-path from a group.
     is_ambiguous = kind == "gitlab" and remote.is_web and remote.path.count("/") > 1 and site.host != "gitlab.com"
-    if kind is None or (is_ambiguous and not (settings.forge.url or settings.forge.repo)):
-        from towpath.forges.probe import identify
+    with _minding_aliases(repo, settings):
+        if kind is None or (is_ambiguous and not (settings.forge.url or settings.forge.repo)):
+            from towpath.forges.probe import identify
 
-        kind, site = identify(remote, site, kind, timeout) or (kind, site)
-    if kind is None:
-        raise Problem(
-            f"Cannot tell which forge {site.host} is.", 'Set kind = "github", "gitlab" or "gitea" under [forge].'
-        )
+            kind, site = identify(remote, site, kind, timeout) or (kind, site)
+        if kind is None:
+            raise Problem(
+                f"Cannot tell which forge {site.host} is.", 'Set kind = "github", "gitlab" or "gitea" under [forge].'
+            )
     return address.locate(remote, site, kind, settings.forge)
+
+
+def alias_hints(repo: Repo, settings: Settings) -> tuple[str, ...]:
+    """For a forge that has no token or gives no answer, where its name was taken from an ssh remote."""
+    remote, site, _ = _read(repo, settings)
+    if site.host != remote.host or not address.may_be_alias(remote):
+        return ()
+    return (f"If {remote.host} is an ssh alias, name the real host:  git config towpath.forgeUrl https://HOST",)
+
+
+@contextmanager
+def _minding_aliases(repo: Repo, settings: Settings) -> Iterator[None]:
+    try:
+        yield
+    except Problem as problem:
+        hints = alias_hints(repo, settings)
+        is_likely = not re.fullmatch(r".+\.([a-z]+|\d+)", _read(repo, settings)[0].host)  # no real host is so named
+        problem.hints = (*hints, *problem.hints) if is_likely else (*problem.hints, *hints)
+        raise
 
 
 def may_have_token(repo: Repo) -> bool:

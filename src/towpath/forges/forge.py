@@ -1,4 +1,8 @@
-"""What the engine may ask of a forge. A client reports what happened; waiting and trying again are the engine's."""
+"""What the engine may ask of a forge. A client reports what happened; waiting and trying again are the engine's.
+
+Two short pauses are GitHub's client's own: a second between writes, and up to three for the outcome of a merge, which
+GitHub gives only when asked again.
+"""
 
 from collections.abc import Callable
 from typing import Literal, Protocol
@@ -43,9 +47,7 @@ class Forge(Protocol):
     def open_pull(self, branch: str, base: str, title: str, body: str) -> int:
         """If the branch already has an open one, its number."""
 
-    def update_pull(
-        self, number: int, *, base: str | None = None, title: str | None = None, body: str | None = None
-    ) -> None: ...
+    def update_pull(self, number: int, *, base: str | None = None, body: str | None = None) -> None: ...
 
     def close_pull(self, number: int) -> None:
         """Nothing happens to one that is closed or merged."""

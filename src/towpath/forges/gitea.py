@@ -4,7 +4,7 @@ from towpath.forges import gitea_checks, gitea_people, remarks
 from towpath.forges import gitea_shapes as shapes
 from towpath.forges.address import Address
 from towpath.forges.forge import CLAIMED, ForgeRefused, MergeMethod, changes, open_once
-from towpath.forges.gitea_checks import PAGE
+from towpath.forges.gitea_pages import PAGE, counted
 from towpath.forges.http import Api, segment, tolerating
 from towpath.model.forge import CiCheck, Issue, MergeAnswer, Pull, Rights
 from towpath.model.record import replace
@@ -24,6 +24,7 @@ class Gitea:
         branch = self._branch(base)
         is_writer = repository.permissions.push and not repository.archived
         statuses = branch and self._api.maybe(f"{self._repo}/commits/{branch.commit.id}/status", shapes.Statuses)
+        knows_all_writers = repository.permissions.admin or not gitea_people.has_reading_team(self._api, self._repo)
         return Rights(
             user=self._me(),
             can_push=is_writer and self._is_in_scope("pulls"),
@@ -31,7 +32,8 @@ class Gitea:
             can_write_issues=is_writer and repository.has_issues and self._is_in_scope("issues"),
             base_protected=branch.protected if branch else None,
             required_checks=gitea_checks.required(branch) if branch else (),
-            knows_all_writers=repository.permissions.admin or not gitea_people.has_reading_team(self._api, self._repo),
+            knows_all_writers=knows_all_writers,
+            can_look_up_writers=knows_all_writers or self._api.maybe("/user/orgs", object, limit=1) is not None,
         )
 
     def find_pull(self, branch: str) -> int | None:
@@ -46,10 +48,8 @@ class Gitea:
                 self, branch, lambda: self._api.ask("POST", f"{self._repo}/pulls", request, shapes.Pull).number
             )
 
-    def update_pull(
-        self, number: int, *, base: str | None = None, title: str | None = None, body: str | None = None
-    ) -> None:
-        if request := changes(base=base, title=title, body=body):
+    def update_pull(self, number: int, *, base: str | None = None, body: str | None = None) -> None:
+        if request := changes(base=base, body=body):
             self._api.send("PATCH", f"{self._repo}/pulls/{number}", request)
 
     def close_pull(self, number: int) -> None:
@@ -175,7 +175,7 @@ class Gitea:
         blockers: list[shapes.Issue] = []
         with tolerating(404):  # dependencies can be turned off
             path = f"{self._repo}/issues/{issue.number}/dependencies"
-            blockers = self._api.counted_pages(path, shapes.Issue, PAGE)
+            blockers = counted(lambda page: self._api.pages(path, shapes.Issue, limit=PAGE, page=page))
         numbers = sorted(b.number for b in blockers if b.repository == issue.repository and b.pull_request is None)
         return Issue(issue.number, issue.html_url, issue.title, issue.body, issue.state == "open", tuple(numbers))
 

@@ -5,22 +5,17 @@ from fnmatch import fnmatchcase
 from urllib.parse import urljoin
 
 from towpath.forges import gitea_shapes as shapes
+from towpath.forges.gitea_pages import PAGE, counted
 from towpath.forges.http import Api, tolerating
 from towpath.model.forge import CiCheck
 from towpath.model.text import one_line
 
-PAGE = 50
-
 
 def read(api: Api, repo: str, site: str, head: str) -> tuple[CiCheck, ...]:
     """The combined state covers one page only, so it is not used. Not every version links these pages, either."""
-    latest: dict[str, shapes.Status] = {}
-    page = 1
-    while statuses := api.get(f"{repo}/commits/{head}/status", shapes.Statuses, limit=PAGE, page=page).statuses:
-        if all(latest.get(status.context) == status for status in statuses):
-            break
-        latest = {status.context: status for status in statuses} | latest
-        page += 1
+    path = f"{repo}/commits/{head}/status"
+    statuses = counted(lambda page: api.get(path, shapes.Statuses, limit=PAGE, page=page).statuses)
+    latest = {status.context: status for status in reversed(statuses)}
     return tuple(_judged(latest[name], site, head) for name in sorted(latest))
 
 

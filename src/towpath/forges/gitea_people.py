@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Collection
 from functools import cache
+from typing import TypeVar
 
 from towpath.forges import gitea_shapes as shapes
 from towpath.forges import remarks
+from towpath.forges.forge import ForgeRefused
 from towpath.forges.gitea_shapes import login
 from towpath.forges.http import Api, segment, tolerating
 from towpath.model.forge import Remark
 
+T = TypeVar("T")
 _WRITING = ("write", "admin", "owner")
 
 
@@ -25,15 +28,15 @@ def writers(api: Api, repo: str, official: Collection[str] = ()) -> Callable[[st
     def can_write(name: str) -> bool:
         if not name:
             return False
-        if access := api.maybe(f"{repo}/collaborators/{segment(name)}/permission", shapes.Access):
+        if access := _look_up(api, f"{repo}/collaborators/{segment(name)}/permission", shapes.Access):
             return access.permission in _WRITING
         if name not in assignable():
             return False
         if name in official or all(map(_writes, teams())):
             return True
-        role = api.maybe(f"/users/{segment(name)}/orgs/{repo.split('/')[2]}/permissions", shapes.Role)
+        role = _look_up(api, f"/users/{segment(name)}/orgs/{repo.split('/')[2]}/permissions", shapes.Role)
         return bool(role and role.is_owner) or any(
-            api.maybe(f"/teams/{team.id}/members/{segment(name)}", shapes.User) for team in teams() if _writes(team)
+            _look_up(api, f"/teams/{team.id}/members/{segment(name)}", shapes.User) for team in teams() if _writes(team)
         )
 
     return can_write
@@ -41,6 +44,16 @@ def writers(api: Api, repo: str, official: Collection[str] = ()) -> Callable[[st
 
 def has_reading_team(api: Api, repo: str) -> bool:
     return not all(map(_writes, _teams(api, repo)))
+
+
+def _look_up(api: Api, path: str, shape: type[T]) -> T | None:
+    """None where Gitea will not tell this user. A missing scope is an error, or every writer would be a stranger."""
+    try:
+        return api.get(path, shape)
+    except ForgeRefused as refusal:
+        if refusal.status not in (403, 404) or "required scope" in refusal.said:
+            raise
+    return None
 
 
 def _teams(api: Api, repo: str) -> list[shapes.Team]:

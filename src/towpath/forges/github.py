@@ -45,13 +45,16 @@ class GitHub:
         is_classic = bool(self._api.header(self._repo, "x-oauth-scopes"))  # then one scope covers code and issues
         has_issues = repository.has_issues and self._can_read("issues")
         commit = f"commits/{branch.commit.sha}" if branch else ""
+        sees_all_checks = not branch or self._can_read(f"{commit}/check-runs")
+        sees_jobs = sees_all_checks or self._can_read("actions/runs")
         return Rights(
             user=self._me(),
             can_push=can_push,
-            can_read_checks=all(self._can_read(f"{commit}/{x}") for x in ("check-runs", "status")) if branch else None,
+            can_read_checks=sees_jobs and self._can_read(f"{commit}/status") if branch else None,
             can_write_issues=has_issues and (can_push if is_classic else None),
             base_protected=branch.protected or bool(rules) if branch else None,
             required_checks=github_checks.required(branch, rules),
+            sees_all_checks=sees_all_checks,
         )
 
     def find_pull(self, branch: str) -> int | None:
@@ -66,10 +69,8 @@ class GitHub:
                 self, branch, lambda: self._api.ask("POST", f"{self._repo}/pulls", request, shapes.Pull).number
             )
 
-    def update_pull(
-        self, number: int, *, base: str | None = None, title: str | None = None, body: str | None = None
-    ) -> None:
-        if request := changes(base=base, title=title, body=body):
+    def update_pull(self, number: int, *, base: str | None = None, body: str | None = None) -> None:
+        if request := changes(base=base, body=body):
             self._api.send("PATCH", f"{self._repo}/pulls/{number}", request)
 
     def close_pull(self, number: int) -> None:
@@ -83,7 +84,7 @@ class GitHub:
             return replace(pull, state="merged", merged_as=raw.merge_commit_sha or "")
         if raw.state != "open":
             return replace(pull, state="closed")
-        checks = github_checks.read(self._api, self._repo, pull.head)
+        checks = github_checks.read(self._api, self._repo, raw)
         return replace(self._reviewed(raw, pull)[0], checks=checks)
 
     def check_log(self, check: CiCheck) -> str:

@@ -4,26 +4,34 @@ from towpath.forges import github_shapes as shapes
 from towpath.forges.forge import CheckState
 from towpath.forges.http import Api, segment, tolerating
 from towpath.model.forge import CiCheck
+from towpath.model.record import replace
 from towpath.model.text import one_line
 
 PAGE = 100
+_ACTIONS = shapes.App("github-actions")
+_UNSEEN = "a check that this token cannot see"
 _STATUS_STATES: dict[str, CheckState] = {"success": "passed", "failure": "failed", "error": "failed"}
 
 
-def read(api: Api, repo: str, head: str) -> tuple[CiCheck, ...]:
+def read(api: Api, repo: str, pull: shapes.Pull) -> tuple[CiCheck, ...]:
     """A name can come twice, from two workflows or as both a run and a status. Then both must pass."""
     workflows: list[shapes.WorkflowRun] = []
     with tolerating(403, 404):  # read first: one that ends between the two requests then still counts as pending
-        workflows = api.wrapped_pages(
-            f"{repo}/actions/runs", shapes.WorkflowRuns, lambda page: page.workflow_runs, head_sha=head, per_page=PAGE
-        )
-    commit = f"{repo}/commits/{head}"
-    runs = api.wrapped_pages(f"{commit}/check-runs", shapes.CheckRuns, lambda page: page.check_runs, per_page=PAGE)
+        workflows = _workflows(api, repo, pull.head.sha)
+    commit, runs = f"{repo}/commits/{pull.head.sha}", None
+    with tolerating(403):  # a fine-grained personal token cannot be given the permission
+        runs = api.wrapped_pages(f"{commit}/check-runs", shapes.CheckRuns, lambda page: page.check_runs, per_page=PAGE)
+    sees_all = runs is not None
+    if runs is None:
+        workflows = workflows or _workflows(api, repo, pull.head.sha)  # a refusal must not pass for "no CI"
+        runs = [job for flow in _current(workflows) for job in _jobs(api, repo, flow)]
     statuses = api.wrapped_pages(f"{commit}/status", shapes.Statuses, lambda page: page.statuses, per_page=PAGE)
     checks = _of_runs(runs, workflows) + [
         CiCheck(s.context, _STATUS_STATES.get(s.state, "pending"), one_line(s.description or ""), s.target_url or "")
         for s in statuses
     ]
+    if not sees_all and pull.mergeable_state == "unstable" and all(check.state == "passed" for check in checks):
+        checks.append(CiCheck(_UNSEEN, "pending", "GitHub says that not every check has passed.", pull.html_url))
     return tuple(sorted(checks, key=lambda check: check.name))
 
 
@@ -49,15 +57,29 @@ def required(branch: shapes.Branch | None, rules: list[shapes.Rule]) -> tuple[st
     return tuple(sorted(set(names)))
 
 
+def _workflows(api: Api, repo: str, head: str) -> list[shapes.WorkflowRun]:
+    path = f"{repo}/actions/runs"
+    return api.wrapped_pages(path, shapes.WorkflowRuns, lambda page: page.workflow_runs, head_sha=head, per_page=PAGE)
+
+
+def _current(workflows: list[shapes.WorkflowRun]) -> list[shapes.WorkflowRun]:
+    return list({(flow.workflow_id, flow.event): flow for flow in sorted(workflows, key=lambda flow: flow.id)}.values())
+
+
+def _jobs(api: Api, repo: str, flow: shapes.WorkflowRun) -> list[shapes.CheckRun]:
+    jobs = api.wrapped_pages(f"{repo}/actions/runs/{flow.id}/jobs", shapes.Jobs, lambda page: page.jobs, per_page=PAGE)
+    return [replace(job, app=_ACTIONS, check_suite=shapes.Ref(flow.check_suite_id)) for job in jobs]
+
+
 def _of_runs(runs: list[shapes.CheckRun], workflows: list[shapes.WorkflowRun]) -> list[CiCheck]:
     """A workflow that starts again on the same commit leaves its old runs in the list, under another suite."""
-    current = {(flow.workflow_id, flow.event): flow for flow in sorted(workflows, key=lambda flow: flow.id)}.values()
+    current = _current(workflows)
     superseded = {flow.check_suite_id for flow in workflows} - {flow.check_suite_id for flow in current}
     suites: dict[int, dict[str, CiCheck]] = {}
     for run in sorted(runs, key=lambda run: run.id):
         if (suite := run.check_suite.id if run.check_suite else 0) not in superseded:
             summary = one_line(": ".join(filter(None, (run.output.title, run.output.summary))), 1000)
-            handle = str(run.id) if run.app and run.app.slug == "github-actions" else ""
+            handle = str(run.id) if run.app == _ACTIONS else ""
             state = _state(run.status, run.conclusion)
             suites.setdefault(suite, {})[run.name] = CiCheck(run.name, state, summary, run.html_url or "", handle)
     checks = [check for suite in suites.values() for check in suite.values()]

@@ -49,7 +49,6 @@ class Parameters(Record, frozen=True):
 
 
 class Rule(Record, frozen=True):
-    type: str
     parameters: Parameters = Parameters()
 
 
@@ -96,6 +95,12 @@ class CheckRuns(Record, frozen=True):
     check_runs: list[CheckRun]
 
 
+class Jobs(Record, frozen=True):
+    """A job of Actions is a check run, with the same id, but with no output, app or suite."""
+
+    jobs: list[CheckRun]
+
+
 class WorkflowRun(Record, frozen=True):
     id: int
     workflow_id: int
@@ -112,7 +117,6 @@ class WorkflowRuns(Record, frozen=True):
 
 
 class Status(Record, frozen=True):
-    id: int
     context: str
     state: str
     description: str | None = None

@@ -49,10 +49,8 @@ class GitLab:
         with self._api.turn:
             return open_once(self, branch, lambda: self._api.ask("POST", path, request, shapes.MergeRequest).iid)
 
-    def update_pull(
-        self, number: int, *, base: str | None = None, title: str | None = None, body: str | None = None
-    ) -> None:
-        if request := changes(target_branch=base, title=title, description=body):
+    def update_pull(self, number: int, *, base: str | None = None, body: str | None = None) -> None:
+        if request := changes(target_branch=base, description=body):
             self._api.send("PUT", f"{self._project}/merge_requests/{number}", request)
 
     def close_pull(self, number: int) -> None:

@@ -21,7 +21,7 @@ def read(api: Api, path: str, project: shapes.Project, request: shapes.MergeRequ
         return ()
     statuses = api.pages(f"{path}/repository/commits/{request.sha}/statuses", shapes.Job, per_page=PAGE)
     checks = {status.name: _judged(status) for status in sorted(statuses, key=lambda status: status.id)}
-    pipeline = request.head_pipeline
+    pipeline = _own_pipeline(api, path, request)
     if pipeline is None or not _is_for(api, path, pipeline, request.sha):
         return tuple(checks[name] for name in sorted(checks))
     for job in api.pages(f"{path}/pipelines/{pipeline.id}/jobs", shapes.Job, per_page=PAGE):
@@ -38,6 +38,15 @@ def read(api: Api, path: str, project: shapes.Project, request: shapes.MergeRequ
             CiCheck(PIPELINE, state, one_line(pipeline.yaml_errors or pipeline.status, 1000), pipeline.web_url)
         )
     return tuple(found)
+
+
+def _own_pipeline(api: Api, path: str, request: shapes.MergeRequest) -> shapes.Pipeline | None:
+    """A train's pipeline becomes the head pipeline, and stays so after a drop. It tests other people's work too."""
+    train = f"refs/merge-requests/{request.iid}/train"
+    if request.head_pipeline is None or request.head_pipeline.ref != train:
+        return request.head_pipeline
+    pipelines = api.pages(f"{path}/merge_requests/{request.iid}/pipelines", shapes.Pipeline, per_page=PAGE)
+    return max((one for one in pipelines if one.ref != train), key=lambda one: one.id, default=None)
 
 
 def _is_for(api: Api, path: str, pipeline: shapes.Pipeline, head: str) -> bool:

@@ -17,7 +17,7 @@ from towpath.model.text import one_line
 
 T = TypeVar("T")
 Item = TypeVar("Item")
-_MOST_PAGES, _MOST_HOPS, _MOST_REMEMBERED = 200, 5, 1000
+MOST_PAGES, _MOST_HOPS, _MOST_REMEMBERED = 200, 5, 1000
 
 
 def segment(name: str) -> str:
@@ -69,22 +69,13 @@ class Api:
     ) -> list[Item]:
         url = self._url(path, query)
         found: list[Item] = []
-        for _ in range(_MOST_PAGES):
+        for _ in range(MOST_PAGES):
             reply = self._exchange("GET", url)
             found += items(self._decode(reply, shape)) or []
             if not (following := reply.links.get("next", {}).get("url")):
                 return found
             url = self._at_home(url, following)
-        raise ForgeRefused(f"{self._root.host} lists more than {_MOST_PAGES} pages for {url.path}.")
-
-    def counted_pages(self, path: str, item: type[Item], size: int) -> list[Item]:
-        """For the lists that Gitea cuts into pages without linking them."""
-        found: list[Item] = []
-        for number in range(1, _MOST_PAGES):
-            if not (fresh := [one for one in self.pages(path, item, limit=size, page=number) if one not in found]):
-                break
-            found += fresh
-        return found
+        raise ForgeRefused(f"{self._root.host} lists more than {MOST_PAGES} pages for {url.path}.")
 
     def send(self, method: str, path: str, body: object = None) -> None:
         self._write(method, path, body)

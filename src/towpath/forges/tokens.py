@@ -7,6 +7,7 @@ import subprocess
 from towpath.forges.address import Address, is_github_cloud, is_loopback, kind_by_name, parse
 from towpath.model.problem import Problem
 
+_VARIABLE = re.compile(r"[A-Z_][A-Z0-9_]*")
 _GITHUB_CLOUD = ("GH_TOKEN", "GITHUB_TOKEN")
 _USUAL = {
     "github": ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", *_GITHUB_CLOUD),
@@ -22,9 +23,12 @@ _HOST_VARIABLES = {
 
 
 def find(address: Address, stated: str, vouched: str) -> str:
-    """`stated` is the variable that towpath.toml names; the person's git settings may have `vouched` for it."""
+    """`stated` is the variable that towpath.toml names; the person's git settings may have `vouched` for it.
+
+    `vouched` alone is never read: agents would inherit it, since only `stated` and the usual ones are kept from them.
+    """
     if stated and stated != vouched and not _may_name(address, stated):
-        if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", stated):  # it may be the token itself, so it is not repeated
+        if not _VARIABLE.fullmatch(stated):  # it may be the token itself, so it is not repeated
             raise Problem("token_env under [forge] is not a variable's name.", "Name the variable that has the token.")
         raise Problem(
             f"towpath.toml would send {stated} to {address.host}, and by its name that is no token for this forge.",
@@ -34,6 +38,11 @@ def find(address: Address, stated: str, vouched: str) -> str:
     token = next((value for name in names if (value := os.environ.get(name, "").strip())), "")
     asks_gh = address.kind == "github" and not stated
     token = token or (_from_gh(address.host) if asks_gh else "")
+    if not (token or stated) and _VARIABLE.fullmatch(vouched):
+        raise Problem(
+            f"There is no token for {address.host}: towpath.tokenEnv allows {vouched}, but does not choose it.",
+            f'Set token_env = "{vouched}" under [forge], which also keeps it from agents.',
+        )
     if not token:
         variable = names[0] if names and names[0].isupper() else "the variable that token_env under [forge] names"
         login = f", or:  gh auth login --hostname {address.host}" if asks_gh else "."

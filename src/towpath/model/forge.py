@@ -15,6 +15,8 @@ class Rights(Record, frozen=True):
     base_protected: bool | None = None
     required_checks: tuple[str, ...] = ()
     knows_all_writers: bool = True  # else some people with write access are taken for strangers
+    can_look_up_writers: bool = True  # else a look at what one of those people said is refused
+    sees_all_checks: bool = True  # else only those of the forge's own CI, and commit statuses
 
 
 class CiCheck(Record, frozen=True):
