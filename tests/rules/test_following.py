@@ -18,7 +18,7 @@ from towpath.model.job import (
 from towpath.model.pull_request import Trial
 from towpath.model.record import replace
 from towpath.model.settings import Forge
-from towpath.rules import ci
+from towpath.rules import ci, decisions
 
 HOUR = 3600
 GREEN = (CiCheck("ci", "passed"),)
@@ -152,6 +152,24 @@ def test_a_merge_that_is_put_off_for_ever_ends_at_its_deadline():
     sim.start(watch=True)
     sim.advance(12 * HOUR)
     assert len(sim.notifications()) == 1 and sim.count(MergePull) < 35
+
+
+@pytest.mark.parametrize("checks", [GREEN, ()], ids=["green", "pending"])
+def test_one_that_the_forges_queue_puts_out_is_told_at_once_and_can_be_rejected(checks):
+    sim = Forged(timeout="12h")
+    sim.pull = replace(sim.pull, checks=checks, enqueued=True)
+    sim.start()
+    sim.advance(HOUR)
+    pull = sim.world.tickets["a"].pull
+    assert pull.is_enqueued and "merge queue" in pull.said
+    sim.pull = replace(sim.pull, enqueued=False)
+    sim.advance(HOUR)
+    ticket = sim.world.tickets["a"]
+    assert "put url out" in ticket.ask.text and sim.count(MergePull) == 0
+    assert decisions.choices_for(ticket) == ("retry", "reject", "cancel")
+    assert decisions.verbs_for(replace(ticket, work=None, changed=())) == ("retry",)
+    sim.decide("a", "reject")
+    assert sim.world.tickets["a"].ask is None
 
 
 def test_a_busy_base_does_not_keep_a_ticket_from_being_shipped():

@@ -31,7 +31,18 @@ def apply(turn: Turn, event: Decide) -> None:
 
 def verbs_for(ticket: Ticket) -> tuple[str, ...]:
     """What a person can do to move a ticket that needs them, the likeliest first."""
-    return _WAYS_ON.get(ticket.ask.kind, ("retry",)) if ticket.ask else ()
+    if ticket.ask is None:
+        return ()
+    if ticket.ask.kind == "failed" and _has_work(ticket):
+        return ("retry", "reject")
+    return _WAYS_ON.get(ticket.ask.kind, ("retry",))
+
+
+def choices_for(ticket: Ticket) -> tuple[str, ...]:
+    """What to offer a person on any ticket, whether or not it needs them."""
+    if ticket.closed:
+        return ("retry",) if ticket.closed == "cancelled" else ()
+    return tuple(dict.fromkeys((*verbs_for(ticket), "cancel")))
 
 
 def next_commands(ticket: Ticket) -> list[str]:
@@ -39,6 +50,10 @@ def next_commands(ticket: Ticket) -> list[str]:
     if ticket.ask and ticket.ask.kind == "secret":
         more["reject"] = " 'Remove it'"
     return [f"towpath {verb} {ticket.id}{more.get(verb, '')}" for verb in verbs_for(ticket)]
+
+
+def _has_work(ticket: Ticket) -> bool:
+    return bool(ticket.patch or ticket.changed or ticket.unsent)
 
 
 def _asking(ticket: Ticket, verb: str, kinds: tuple[str, ...] | None = None) -> Ask:
@@ -98,7 +113,7 @@ def _approve(turn: Turn, ticket: Ticket, _: str) -> None:
 
 
 def _reject(turn: Turn, ticket: Ticket, reason: str) -> None:
-    if not (ticket.patch or ticket.changed or ticket.unsent):
+    if not _has_work(ticket):
         raise Problem(f"{ticket.id} has no work to reject yet.", f"Drop it instead:  towpath cancel {ticket.id}")
     _refuse_while_landing(turn, ticket)
     turn.stop(ticket.job)

@@ -7,6 +7,7 @@ Each look is judged in this order:
     someone else pushed          their commits become part of the work
     a conflict, or out of date   brought up to date and shipped again
     new remarks, or red CI       back to the builder, once for each
+    put out of the merge queue   a person is asked
     pending                      look again, until the deadline
     green                        merge, or tell a person that it is theirs to merge
 """
@@ -24,6 +25,7 @@ from towpath.rules.waits import MOST_BLOCKED
 
 SOON = 5.0
 _MOST_LOOKS = 4
+_ENQUEUED = "it is in the forge's merge queue"
 
 
 def _update(turn: Turn, ticket: Ticket, **changes: Any) -> Ticket:
@@ -146,6 +148,7 @@ def followed(turn: Turn, job: Follow, result: Followed | Unreachable | Broke) ->
 def _judge(turn: Turn, ticket: Ticket, seen: Followed) -> None:
     assert ticket.pull is not None
     mine, pull = ticket.pull, seen.pull
+    ticket = _update(turn, ticket, is_enqueued=pull.enqueued and turn.settings.forge.merge == "auto")
     colour = ci.colour(pull, turn.settings.forge)
     if seen.head != mine.head:
         _take_in(turn, ticket, seen)
@@ -183,8 +186,12 @@ def _judge(turn: Turn, ticket: Ticket, seen: Followed) -> None:
     elif colour.state == "red":
         text = f"{colour.why}, and the builder changed nothing. Run the check again on the forge, then retry."
         pipeline.ask_person(turn, ticket, "failed", text, seen.log)
+    elif mine.is_enqueued and not pull.enqueued:
+        text = f"The forge's merge queue put {mine.url} out without merging it. See why there, then retry or reject it."
+        pipeline.ask_person(turn, ticket, "failed", text)
     elif colour.state == "pending":
-        _pending(turn, _update(turn, ticket, green_looks=0, is_green=False), colour.why)
+        why = _ENQUEUED if pull.enqueued else colour.why
+        _pending(turn, _update(turn, ticket, green_looks=0, is_green=False), why)
     elif not (colour.is_certain or mine.green_looks):
         _pending(turn, _update(turn, ticket, green_looks=1), "its checks so far have passed")
     else:
@@ -244,10 +251,7 @@ def _green(turn: Turn, ticket: Ticket, seen: Followed) -> None:
             turn, _update(turn, ticket, awaits_person=True), f"it is stacked on {lower.id}, which must merge first"
         )
     elif seen.pull.enqueued:
-        _pending(turn, _update(turn, ticket, is_enqueued=True), "it is in the forge's merge queue")
-    elif mine.is_enqueued:
-        text = f"The forge's merge queue put {url} out without merging it. See why there, then retry or reject it."
-        pipeline.ask_person(turn, _update(turn, ticket, is_enqueued=False), "failed", text)
+        _pending(turn, ticket, _ENQUEUED)
     elif seen.pull.needs_approval or any(not each.path or mine.heard_at == seen.head for each in seen.pull.remarks):
         _await_approval(turn, ticket)  # a request for changes stands, or a thread got no change in answer
     elif ticket.ask:
