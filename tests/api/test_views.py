@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from towpath.engine import presence
-from towpath.model.job import Follow
+from towpath.model.job import Attempt, Follow
 from towpath.model.pull_request import IssueLink, PullRequest
 from towpath.model.record import replace
 from towpath.model.settings import Settings
@@ -92,6 +92,18 @@ def test_a_ticket_whose_pull_request_is_being_looked_at_still_waits():
     [row] = status.describe(world, Settings(), 1, lambda _: True).tickets
     assert (row.state, row.pull_request, row.issue) == ("waiting", "pull-url", "issue-url")
     assert row.reason.startswith("Follows pull-url")
+
+
+def test_a_slot_is_held_only_while_an_agent_works_and_a_check_is_a_step_of_its_own():
+    def seen(role, stage="build", **more):
+        ticket = Ticket("a", "A", stage=stage, started_at=1, job="1")
+        job = Attempt(key="1", ticket="a", role=role, stage=stage, **more)
+        scene = status.Scene(World({"a": ticket}, jobs={"1": job}), Settings(), 1, lambda _: True, None)
+        return scene.holds_slot(ticket), scene.step(ticket)
+
+    assert seen("write", agent="agent") == (True, "build")
+    assert seen("write", agent="agent", vacated_at=2) == seen("write") == (False, "build")
+    assert (seen("check"), seen("check", "merge")) == ((False, "check"), (False, "merge"))
 
 
 def test_an_idle_slot_says_whether_a_ticket_was_waiting():

@@ -4,6 +4,11 @@ import pytest
 from playwright.sync_api import expect
 from support.yard import WRITE_OWN_FILE
 
+from towpath.model.record import replace
+from towpath.model.ticket import Ask
+from towpath.model.world import Decision
+from towpath.store.store import Store
+
 pytestmark = pytest.mark.browser
 
 APPROVED = {"stages": ["claim", "build", "sign-off", "merge"], "stage": {"sign-off": {"kind": "approval"}}}
@@ -101,6 +106,7 @@ def test_retry_one_and_cancel_another(yard, cockpit):
     yard.start("--watch")
     cockpit.open()
 
+    expect(cockpit.question("b").get_by_role("button")).to_have_text(["Retry", "Cancel ticket"])
     press(cockpit.question("b"), "Cancel ticket")
     assert yard.ticket("b")["state"] == "needs_person"
     press(cockpit.question("b"), "Yes, cancel it")
@@ -109,6 +115,18 @@ def test_retry_one_and_cancel_another(yard, cockpit):
 
     expect(cockpit.region("Landed")).to_contain_text("Ticket a")
     assert (yard.landed(), yard.ticket("b")["state"]) == (["a"], "cancelled")
+
+
+def test_a_way_on_that_has_no_button_is_shown_as_its_command(yard, cockpit):
+    def take(world):
+        ticket = replace(world.tickets["a"], ask=Ask("taken", "build", "Another machine has adopted it."))
+        return Decision(replace(world, tickets={"a": ticket}), ("a",), (), {}, None, False)
+
+    yard.add("a")
+    Store(yard.repo / ".git/towpath").change(take)
+    for path in ("", "tickets/a"):
+        cockpit.open(path)
+        expect(cockpit.question("a").locator(".command code")).to_have_text(["towpath adopt a"])
 
 
 def test_a_false_alarm_is_allowed_only_after_a_second_look(yard, cockpit):

@@ -13,7 +13,7 @@ from towpath.model.usage import Usage
 from towpath.operations import logs
 from towpath.operations.project import Project
 from towpath.operations.status import EngineState, Row, Scene, Slots, Spent, with_worktree
-from towpath.rules import queue_view
+from towpath.rules import decisions, queue_view
 from towpath.rules.dispatch import in_turn
 
 _MOST_DETAIL = 4000
@@ -23,6 +23,8 @@ class Card(Row, frozen=True, omit_defaults=False):
     """A row of `status`, with what a person needs in order to decide. Send `patch` back with the decision."""
 
     question: AskKind | None
+    choices: tuple[str, ...]
+    holds_slot: bool
     detail: str
     patch: str | None
     last_line: str | None
@@ -112,6 +114,8 @@ def _cards(project: Project, scene: Scene, tickets: Sequence[Ticket]) -> list[Ca
         Card(
             **{**asdict(with_worktree(project, row)), "reason": row.reason and plain(row.reason)},
             question=ticket.ask.kind if ticket.ask else None,
+            choices=decisions.choices_for(ticket),
+            holds_slot=scene.holds_slot(ticket),
             detail=plain(ticket.ask.detail[-_MOST_DETAIL:]) if ticket.ask else "",
             patch=ticket.patch or None,
             last_line=one_line(logs.last_line(project, row.attempt)) if row.attempt else None,

@@ -7,6 +7,7 @@ from towpath.model.world import Note
 from towpath.operations import status
 from towpath.operations.project import Project
 from towpath.operations.status import Spent
+from towpath.rules import decisions
 
 _MOST_CHECKPOINTS = 20
 
@@ -77,11 +78,14 @@ class Shown(Record, frozen=True, omit_defaults=False):
     pushed_at: float | None
     pull_request: str | None
     issue: str | None
+    choices: tuple[str, ...]
+    step: str | None
 
 
 def show(project: Project, name: str) -> Shown:
     ticket, git = project.ticket(name), project.repo.git
-    row = status.with_worktree(project, status.Scene.of(project).rows([ticket])[0])
+    scene = status.Scene.of(project)
+    row = status.with_worktree(project, scene.rows([ticket])[0])
     stages = list(project.settings.stages)
     stages.insert(stages.index("build") + 1, "check")
     receipts = [
@@ -126,6 +130,8 @@ def show(project: Project, name: str) -> Shown:
         pushed_at=ticket.pushed_at or None,
         pull_request=row.pull_request,
         issue=row.issue,
+        choices=decisions.choices_for(ticket),
+        step=scene.step(ticket),
     )
 
 

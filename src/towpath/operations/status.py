@@ -124,6 +124,17 @@ class Scene:
             return pipeline.next_stage(ticket, self.settings)
         return ticket.stage
 
+    def step(self, ticket: Ticket) -> str | None:
+        """The receipt that an open ticket is to earn next. The check has one, though it is no stage."""
+        if ticket.closed:
+            return None
+        job, stage = self._attempt(ticket), self.stage(ticket)
+        return "check" if job and job.role == "check" and stage != "merge" else stage
+
+    def holds_slot(self, ticket: Ticket) -> bool:
+        job = self._attempt(ticket)
+        return job is not None and job.holds_slot
+
     def rows(self, tickets: Sequence[Ticket]) -> list[Row]:
         ready = "Ready, but no engine is running. Start one with `towpath run`."
         if self.engine.running:
@@ -145,6 +156,10 @@ class Scene:
         run = world.shared.run if self.engine.running else Run(surveyed_at=now, survey_due=False)
         imagined = replace(world, tickets=foreground.bearing_on(wanted, world), shared=replace(world.shared, run=run))
         return decide(imagined, self.settings, [Tick(self._free_disk, explain=True)], now).reasons
+
+    def _attempt(self, ticket: Ticket) -> Attempt | None:
+        job = self.active.get(ticket.id)
+        return job if isinstance(job, Attempt) else None
 
     def _cancelled_blocker(self, ticket: Ticket) -> str | None:
         closed = self.world.closed

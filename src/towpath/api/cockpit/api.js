@@ -2,7 +2,7 @@
 
 import { currentToken } from "./token.js";
 
-export class Problem extends Error {
+class Problem extends Error {
   /** `status` is 0 if the server did not answer. */
   constructor(status, cause, hints = []) {
     super(cause);

@@ -29,23 +29,17 @@ function draftOf(id) {
   return drafts.get(id);
 }
 
-/** `ticket` has `id`, `state`, `actions` and the `patch` that the person is looking at. */
+/** `ticket` has `id`, `state`, `choices`, `actions` with their `commands`, and the `patch` that the person sees. */
 export function decisions(ticket, ...extras) {
   const draft = draftOf(ticket.id);
-  const verbs = verbsFor(ticket);
+  const verbs = ticket.choices.filter((verb) => verb in VERBS);
   const usual = verbs[0] === "answer" ? "answer" : null;
   const open = verbs.includes(draft.verb) ? draft.verb : usual;
   const buttons = verbs.filter((verb) => verb !== usual).map((verb) => button(ticket, verb, draft));
   return h("div.decisions",
     open ? form(ticket, open, draft, open === usual && [buttons, extras]) : h("div.row", buttons, extras),
-    ticket.actions.includes("adopt") && command("towpath adopt"),
+    ticket.actions.map((verb, place) => !(verb in VERBS) && command(ticket.commands[place])),
     draft.problem && problemNote(draft.problem));
-}
-
-function verbsFor({ state, actions }) {
-  if (state === "landed") return [];
-  if (state === "cancelled") return ["retry"];
-  return [...new Set([...actions.filter((verb) => verb in VERBS), "cancel"])];
 }
 
 function button(ticket, verb, draft) {

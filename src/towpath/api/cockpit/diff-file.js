@@ -55,7 +55,7 @@ export function diffFile(file, isOpen, fetchWhole) {
         file.status !== "modified" && h("span.chip", file.status),
         (isNewMode || (file.status === "modified" && file.old_mode !== file.mode)) && h("span.chip", file.mode),
         tally(file)),
-      isOpen && [h("div.lines", lines.slice(0, most).map(line)), ending() && h("div.ending", ending())]);
+      isOpen && [h("div", lines.slice(0, most).map(line)), ending() && h("div.ending", ending())]);
   }
 
   return () => (drawn ??= draw());

@@ -8,7 +8,7 @@ const MOST_PATHS = 20;
 const MOST_CHECKPOINTS = 5;
 
 export function facts(ticket) {
-  return h("aside.facts.card.list", description(ticket), spending(ticket.usage), whereabouts(ticket));
+  return h("aside.facts.card", description(ticket), spending(ticket.usage), whereabouts(ticket));
 }
 
 function description({ body, answers, writes, after, priority }) {

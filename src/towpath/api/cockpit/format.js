@@ -21,7 +21,7 @@ export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "
 export const percent = (share) => `${Math.round(share * 100)}%`;
 export const short = (commit) => commit.slice(0, 8);
 export const clock = (at) => CLOCK.format(at * 1000);
-export const day = (at) => DAY.format(at * 1000);
+const day = (at) => DAY.format(at * 1000);
 export const moment = (at) => (day(at) === day(now()) ? clock(at) : `${day(at)} ${clock(at).slice(0, 5)}`);
 
 export function duration(seconds) {

@@ -38,7 +38,7 @@ export function history(ticket) {
       h("li", { key },
         h("time", moment(entry.at)),
         dot(TONES[entry.kind] ?? "queued"),
-        h("span.muted.where", entry.stage),
+        h("span.muted", entry.stage),
         h("div", h("p", PREFIXES[entry.kind], prose(entry.text)),
           entry.detail && h("details", h("summary.muted", "Details"), h("pre.detail", entry.detail))))),
     left > 0 && h("li", h("p.older", prose(`\`towpath show ${ticket.id}\` has the ${number(left)} before these.`))));

@@ -5,7 +5,6 @@ import { h } from "./dom.js";
 const RING = "M8 1.75a6.25 6.25 0 1 0 0 12.5 6.25 6.25 0 0 0 0-12.5";
 const PATHS = {
   check: "M3 8.5l3.25 3.25L13 4.75",
-  cross: "M4 4l8 8M12 4l-8 8",
   plus: "M8 3v10M3 8h10",
   pause: "M5.5 3.5v9M10.5 3.5v9",
   play: "M5 3l8 5-8 5z",

@@ -5,7 +5,7 @@ import { SECTIONS } from "./routes.js";
 
 export function watchKeys() {
   addEventListener("keydown", (event) => {
-    const field = event.target.closest?.("input, textarea, select");
+    const field = event.target.closest?.("input, textarea");
     const isModified = event.ctrlKey || event.metaKey || event.altKey;
     if (field && isModified && event.key === "Enter") field.form?.requestSubmit();
     else if (field || isModified || document.querySelector("dialog[open]") || !follow(event.key)) return;

@@ -91,10 +91,10 @@ export function logOf(path) {
     };
     const silence = !last ? "Loading…" : last.live ? "Nothing has been printed yet." : "It printed nothing.";
     return h("div.log", { tabindex: 0, role: "group", "aria-label": "Log", created },
-      start() > 0 && h("div.row.above",
+      start() > 0 && h("div.row",
         button("Earlier", earlier), button("Start", () => jump(0)), `${compact(start())} bytes above`),
       pieces.length ? pieces.map((piece) => piece.lines) : h("p.muted", silence),
-      isPaging && (last.live || end() < last.size) && h("div.row.below",
+      isPaging && (last.live || end() < last.size) && h("div.row",
         button("Later", later), button("End", () => jump())));
   }
 

@@ -65,7 +65,7 @@ async function loadBoard() {
 
 async function loadPage() {
   const { page } = state;
-  const problem = await Promise.resolve(page.load?.(state.board)).then(() => null, (error) => error);
+  const problem = await Promise.resolve(page.load?.()).then(() => null, (error) => error);
   if (page !== state.page) return;
   state.pageProblem = problem;
   state.isLoaded ||= !problem;

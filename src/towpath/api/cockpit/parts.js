@@ -6,7 +6,7 @@ import { icon } from "./icons.js";
 import { toast } from "./toasts.js";
 
 export const ticketHref = (id) => `#/tickets/${encodeURIComponent(id)}`;
-export const ticketLink = (id, ...text) => h("a.ticket-id", { href: ticketHref(id) }, text.length ? text : id);
+export const ticketLink = (id) => h("a.ticket-id", { href: ticketHref(id) }, id);
 export const titleLink = (row) => h("a.title", { href: ticketHref(row.id) }, row.title);
 export const badge = (state, text = STATES[state]) => h("span.badge", { class: state }, text);
 export const dot = (state) => h("span.dot", { class: state, "aria-hidden": "true" });

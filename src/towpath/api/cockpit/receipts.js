@@ -6,9 +6,7 @@ import { icon } from "./icons.js";
 import { scroller } from "./parts.js";
 
 export function receipts(ticket) {
-  const isOpen = ticket.state !== "landed" && ticket.state !== "cancelled";
-  const here = isOpen && (ticket.doing === "checking" && ticket.stage !== "merge" ? "check" : ticket.stage);
-  const steps = ticket.receipts.map((receipt) => step(receipt, receipt.stage === here && ticket.state));
+  const steps = ticket.receipts.map((receipt) => step(receipt, receipt.stage === ticket.step && ticket.state));
   return h("div.card", scroller("Receipts", h("ol.receipts", steps)));
 }
 

@@ -4,10 +4,8 @@ import { h } from "./dom.js";
 import { cost, count } from "./format.js";
 import { badge, dot, elapsed, prose, section, titleLink } from "./parts.js";
 
-const HOLDS_A_SLOT = /-(brief|write|review)$/;
-
 export function slots(board) {
-  const working = board.stages.flatMap((stage) => stage.tickets).filter((row) => HOLDS_A_SLOT.test(row.attempt ?? ""));
+  const working = board.stages.flatMap((stage) => stage.tickets).filter((row) => row.holds_slot);
   const free = board.slots.total - board.slots.busy;
   return section("Slots", {},
     h("ul.card.list",
