@@ -7,7 +7,7 @@ import pytest
 from api.clients import Api, serving
 from support.yard import TOWPATH, until
 
-from towpath.api import app, guard, server
+from towpath.api import guard, server
 from towpath.api.routes import ROUTES
 
 
@@ -92,7 +92,7 @@ def test_the_page_needs_no_token_and_nothing_beside_it_is_served(yard, tmp_path,
     (tmp_path / "page").mkdir()
     for name in ("page/index.html", "page/main.js", "private.js"):
         (tmp_path / name).write_text(name)
-    monkeypatch.setattr(app, "COCKPIT", tmp_path / "page")
+    monkeypatch.setattr("towpath.api.page.COCKPIT", tmp_path / "page")
     with server.in_background(yard.repo) as link:
         api = Api(link)
         page, script = ask(api, "/"), ask(api, "/static/main.js")

@@ -2,9 +2,10 @@
 
 import logging
 
-from towpath.model.problem import Kind, Problem
+import msgspec
+
+from towpath.model.problem import Kind, Problem, as_problem
 from towpath.model.record import Record
-from towpath.model.text import plain
 from towpath.operations.project import Missing
 
 _STATUS: dict[Kind, int] = {"input": 400, "refused": 409, "unmeasured": 503}
@@ -30,15 +31,18 @@ class Rejected(Problem):
 
 def explained(error: Exception) -> tuple[int, Failure]:
     """With the HTTP status that fits."""
-    if isinstance(error, Problem):
-        problem = error
-        status = error.status if isinstance(error, Rejected) else _STATUS[error.kind]
-        status = 404 if isinstance(error, Missing) else status
-    elif isinstance(error, OSError):
-        place = f": {error.filename}" if error.filename else ""
-        status, problem = 503, Problem(f"{error.strerror or error}{place}.", "No work was lost.", kind="unmeasured")
-    else:
+
+    def log_trace() -> str:
         logging.getLogger("towpath").error("Towpath has a bug.", exc_info=error)
-        hint = "No work was lost. Please report it with what the server printed."
-        status, problem = 500, Problem(f"Towpath has a bug: {error!r}", hint, kind="unmeasured")
-    return status, Failure(Error(problem.kind, plain(problem.cause), list(map(plain, problem.hints))))
+        return "what the server printed."
+
+    problem = as_problem(error, log_trace)
+    return _status(error, problem.kind), msgspec.convert(problem.document(), Failure)
+
+
+def _status(error: Exception, kind: Kind) -> int:
+    if isinstance(error, Rejected):
+        return error.status
+    if isinstance(error, Missing):
+        return 404
+    return _STATUS[kind] if isinstance(error, Problem | OSError) else 500

@@ -31,16 +31,15 @@ def get_openapi(project: Project) -> Document:
     return description()
 
 
-ROUTE = Route("GET", "/openapi.json", get_openapi)
+ALL_ROUTES = (*ROUTES, stream.ROUTE, Route("GET", "/openapi.json", get_openapi))
 
 
 def description() -> Document:
-    routes = (*ROUTES, stream.ROUTE, ROUTE)
-    kinds = [Failure, Event, *(kind for r in routes for kind in (r.returns, *(each.kind for each in r.parameters)))]
+    kinds = [Failure, Event, *(kind for r in ALL_ROUTES for kind in (r.returns, *(p.kind for p in r.parameters)))]
     found, components = msgspec.json.schema_components(kinds, ref_template="#/components/schemas/{name}")
     schemas = dict(zip(kinds, found, strict=True))
     paths: Document = {}
-    for route in routes:
+    for route in ALL_ROUTES:
         paths.setdefault(route.path, {})[route.method.lower()] = _operation(route, schemas)
     return {
         "openapi": "3.1.0",

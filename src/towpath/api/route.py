@@ -13,6 +13,7 @@ import msgspec
 from towpath.model.problem import Problem, did_you_mean
 
 PREFIX = "/api/v1"
+SEE_ROUTES = f"The routes are described at {PREFIX}/openapi.json."
 REQUIRED = inspect.Parameter.empty
 
 
@@ -39,7 +40,7 @@ class Route:
         known = [each.name for each in self.parameters if each.place == "query"]
         for name in query:
             if name not in known:
-                raise Problem(f"There is no parameter {name!r}.{did_you_mean(name, known)}", _SEE)
+                raise Problem(f"There is no parameter {name!r}.{did_you_mean(name, known)}", SEE_ROUTES)
         given: dict[str, Mapping[str, str | bytes]] = {"path": path, "query": query, "body": {"body": body}}
         return {
             each.name: _parsed(each, value)
@@ -48,13 +49,10 @@ class Route:
         }
 
 
-_SEE = f"The routes are described at {PREFIX}/openapi.json."
-
-
 def _parsed(parameter: Parameter, value: str | bytes) -> Any:
     try:
         if parameter.place == "body":
             return msgspec.json.decode(value or b"null", type=parameter.kind)
         return msgspec.convert(value, parameter.kind, strict=False)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise Problem(f"Cannot use the request's {parameter.name}: {error}.", _SEE) from None
+        raise Problem(f"Cannot use the request's {parameter.name}: {error}.", SEE_ROUTES) from None

@@ -8,7 +8,6 @@ from towpath.api.requests import Changes, Decision, Limit, NewTicket, NewTickets
 from towpath.api.route import Route
 from towpath.model.event import Edit
 from towpath.model.holding import Convergence
-from towpath.model.problem import Problem
 from towpath.model.record import Record
 from towpath.model.ticket import State
 from towpath.operations import (
@@ -85,8 +84,6 @@ def get_ticket(project: Project, id: str) -> show.Shown:
 
 def edit_ticket(project: Project, id: str, body: Changes) -> tickets.Decided:
     """Change a ticket that has not been built yet. The priority can change at any time."""
-    if body == Changes():
-        raise Problem("Say what to change: title, body, writes, after or priority.")
     change = Edit(project.ticket(id).id, body.title, body.body, body.writes, body.after, body.priority)
     return tickets.edit(project, change)
 

@@ -53,7 +53,7 @@ def in_background(
         thread.start()
         threading.Thread(target=_warm_up, args=(project.afresh(),), daemon=True).start()
         if browse:  # in a thread, since a browser in the terminal returns only when it is closed
-            threading.Thread(target=webbrowser.open, args=(address + app.invite(),), daemon=True).start()
+            threading.Thread(target=webbrowser.open, args=(address + app.page.invite(),), daemon=True).start()
         try:
             yield f"{address}/#token={token}"
         finally:

@@ -9,7 +9,7 @@ from typing import NoReturn
 
 import click
 
-from towpath.model.problem import EXIT_STATUS, Problem, did_you_mean
+from towpath.model.problem import EXIT_STATUS, Problem, as_problem, did_you_mean
 from towpath.model.text import plain
 
 # Each command's module, loaded only when it is called: short commands must start fast.
@@ -63,19 +63,8 @@ def main() -> NoReturn:
     try:
         _give_the_scanner_a_head_start(sys.argv[1:])
         towpath.main(prog_name="towpath")
-    except Problem as problem:
-        _fail(problem)
-    except OSError as error:
-        place = f": {error.filename}" if error.filename else ""
-        _fail(Problem(f"{error.strerror or error}{place}.", "No work was lost.", kind="unmeasured"))
     except Exception as error:
-        _fail(
-            Problem(
-                f"Towpath has a bug: {error!r}",
-                f"No work was lost. Please report it with {_save_crash()}",
-                kind="unmeasured",
-            )
-        )
+        _fail(as_problem(error, _save_crash))
 
 
 def _give_the_scanner_a_head_start(words: list[str]) -> None:
@@ -91,9 +80,7 @@ def _fail(problem: Problem) -> NoReturn:
     if "--json" in sys.argv:
         from towpath.cli.output import print_json
 
-        print_json(
-            {"error": {"kind": problem.kind, "cause": plain(problem.cause), "hints": list(map(plain, problem.hints))}}
-        )
+        print_json(problem.document())
     sys.exit(EXIT_STATUS[problem.kind])
 
 

@@ -123,8 +123,6 @@ def edit(
         _blockers(after) if after or no_after else None,
         None if priority is None else priority_of(priority),
     )
-    if change == Edit(ticket_id):
-        raise click.UsageError("Say what to change: --title, --body, --writes, --after or --priority.")
     result = tickets.edit(Project(), change)
     if as_json:
         print_json(result)

@@ -1,6 +1,9 @@
 """An error is data: its kind, its cause, and what to do next."""
 
+from collections.abc import Callable
 from typing import Literal
+
+from towpath.model.text import plain
 
 Kind = Literal["refused", "input", "unmeasured"]
 EXIT_STATUS: dict[Kind, int] = {"refused": 1, "input": 2, "unmeasured": 3}
@@ -15,6 +18,21 @@ class Problem(Exception):
 
     def __str__(self) -> str:
         return "\n".join((self.cause, *self.hints))
+
+    def document(self) -> dict[str, object]:
+        """As `--json`, HTTP and MCP all give it."""
+        return {"error": {"kind": self.kind, "cause": plain(self.cause), "hints": list(map(plain, self.hints))}}
+
+
+def as_problem(error: Exception, keep_trace: Callable[[], str]) -> Problem:
+    """`keep_trace` is called only for a bug, and returns what to send with the report."""
+    if isinstance(error, Problem):
+        return error
+    if isinstance(error, OSError):
+        place = f": {error.filename}" if error.filename else ""
+        return Problem(f"{error.strerror or error}{place}.", "No work was lost.", kind="unmeasured")
+    hint = f"No work was lost. Please report it with {keep_trace()}"
+    return Problem(f"Towpath has a bug: {error!r}", hint, kind="unmeasured")
 
 
 def did_you_mean(word: str, choices: list[str]) -> str:

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from towpath.model.event import Add, Decide, Edit, Verb
+from towpath.model.problem import Problem
 from towpath.model.record import Record
 from towpath.model.ticket import Request
 from towpath.operations.project import Project
@@ -35,6 +36,8 @@ def add_from(project: Project, paths: list[Path]) -> Added:
 
 
 def edit(project: Project, change: Edit) -> Decided:
+    if change == Edit(change.ticket):
+        raise Problem("Say what to change: title, body, writes, after or priority.")
     project.refuse_inside_attempt("edit a ticket")
     note = project.submit(change).notes[-1]
     return Decided(note.ticket, note.text, project.engine is not None)
