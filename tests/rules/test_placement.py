@@ -1,5 +1,5 @@
 import pytest
-from support.simulation import settings_from
+from support.simulation import Simulation, settings_from
 
 from towpath.model.attempt import Result
 from towpath.model.job import Attempt
@@ -31,6 +31,17 @@ def test_unsent_work_is_remembered_until_an_attempt_has_run():
     waiting = placement.placed(ticket, BUILD, Result("broken", worker="two"))
     gone_on = placement.placed(ticket, BUILD, Result("finished", began=True, worker="two"))
     assert [(each.worker, each.unsent) for each in (waiting, gone_on)] == [("one", True), ("two", False)]
+
+
+def test_rejecting_frees_a_ticket_whose_approved_files_are_on_a_worker_that_is_gone():
+    night = Simulation()
+    night.agent = lambda job: Result("finished", too_large="Left uncommitted.", worker="gone", unsent=True)
+    night.add("a")
+    night.run()
+    night.decide("a", "approve")
+    assert "size" in night.world.tickets["a"].waivers
+    night.decide("a", "reject", "Make it again")
+    assert "size" not in night.world.tickets["a"].waivers
 
 
 def test_a_credential_is_known_by_any_part_of_its_name_and_a_count_of_tokens_is_none():

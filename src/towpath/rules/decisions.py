@@ -122,6 +122,8 @@ def _reject(turn: Turn, ticket: Ticket, reason: str) -> None:
     reason = reason or "No reason was given. Read the ticket again and look for what the change misses."
     if ticket.ask and ticket.ask.kind == "secret":
         ticket = turn.put(ticket, summary="")  # the finding may be in the commit's message
+    if ticket.unsent:  # or it would still wait for the worker that has the large files
+        ticket = turn.put(ticket, waivers={kind: patch for kind, patch in ticket.waivers.items() if kind != "size"})
     stage = ticket.ask.stage if ticket.ask and ticket.ask.kind == "approval" else "merge"
     ticket = pipeline.send_back(
         turn, pipeline.resume(turn, ticket), stage, "A person rejected it.", reason, by_person=True

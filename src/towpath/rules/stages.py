@@ -99,7 +99,7 @@ def _book(turn: Turn, ticket: Ticket, job: Attempt, result: Result) -> Ticket:
     ticket = replace(ticket, usage=ticket.usage + result.usage, budgeted=ticket.budgeted + result.usage)
     placed = placement.placed(ticket, job, result)
     if ticket.unsent and result.worker not in ("", ticket.worker) and placed.worker != ticket.worker:
-        turn.note("alert", f"It went on without what the worker {ticket.worker} had not sent, and still has.", ticket)
+        turn.note("alert", f"It went on without the files that the worker {ticket.worker} had not sent.", ticket)
     ticket = replace(placed, job="", worktree=result.worktree or ticket.worktree)
     if not result.began and job.role != "update":
         ticket = replace(ticket, starts={**ticket.starts, job.stage: job.number - 1})
