@@ -2,7 +2,7 @@ PYTHON ?= python3
 SEEDS ?= 100000
 BIN := .venv/bin
 INSTALL ?= $(BIN)/pip install
-PYTEST := $(BIN)/pytest -q -n 3
+PYTEST := $(BIN)/pytest -q -n 3 --dist worksteal
 
 .PHONY: demo tools test thorough quick lint bench simulate sweep
 

@@ -10,7 +10,8 @@ CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,re
 
 
 @pytest.mark.slow
-def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_description(yard):
+@pytest.mark.parametrize("phase", ["fuzzing", pytest.param("coverage", marks=pytest.mark.thorough)])
+def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_description(yard, phase):
     yard.configure("echo Working.; echo $T >$T.txt; [ $T = a ]", attempts=1)
     yard.add("a", "b")
     yard.run(expect=1)
@@ -27,7 +28,7 @@ def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_descriptio
         command = [
             *(Path(TOWPATH).with_name("schemathesis"), "run", "openapi.json", "--url", api.address),
             *("--header", f"Authorization: Bearer {api.token}", "--checks", CHECKS),
-            *("--phases", "coverage,fuzzing", "--max-examples", "10", "--generation-deterministic"),
+            *("--phases", phase, "--max-examples", "10", "--generation-deterministic"),
             *("--suppress-health-check", "all", "--request-timeout", "60"),
         ]
         done = subprocess.run(command, cwd=yard.out, env=yard.env, capture_output=True, text=True)

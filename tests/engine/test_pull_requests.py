@@ -5,6 +5,10 @@ from support.yard import WRITE_OWN_FILE, until
 TELL = {"command": 'echo "$TOWPATH_EVENT $TOWPATH_ABOUT" >>"$OUT/told"'}
 NUMBERED = 'echo "$N" >>"$T.txt"'
 on_gitea = pytest.mark.gitea
+# Gitea is far dearer than a stand-in, and other tests take the same steps on it.
+gitea_when_thorough = pytest.mark.parametrize(
+    "forge", [pytest.param("gitea", marks=[on_gitea, pytest.mark.thorough]), "github", "gitlab"], indirect=True
+)
 
 
 def configure(yard, forge, build=WRITE_OWN_FILE, table=None, **settings):
@@ -65,6 +69,7 @@ def test_the_whole_path_from_an_issue_through_one_red_check_among_35_to_a_closed
     assert {q["name"]: q["status"] for q in yard.json("done", name)["questions"]}["ci"] == "pass"
 
 
+@gitea_when_thorough
 def test_tickets_stack_on_a_green_pull_request_and_are_restacked_when_it_merges(yard, forge):
     configure(yard, forge, 'ls *.txt >"$OUT/saw-$T"; ' + WRITE_OWN_FILE, review="pass")
     yard.add("a")
@@ -104,6 +109,7 @@ def test_a_stacked_ticket_follows_a_change_to_the_one_below(yard, gitea):
     yard.finish(engine, expect=1)
 
 
+@gitea_when_thorough
 def test_only_writers_requests_reach_the_builder_and_a_persons_push_is_kept(yard, forge):
     configure(yard, forge, NUMBERED, review="pass")
     yard.add("a")
@@ -203,6 +209,7 @@ def test_a_crash_between_push_and_pull_request_opens_no_second_one(yard, gitea):
     assert gitea.tip("towpath/a")
 
 
+@gitea_when_thorough
 def test_issues_bring_their_order_and_hear_when_a_person_is_needed(yard, forge):
     first = forge.open_issue("First", "**Writes:** `src/**`, `docs`", ["night"])
     second = forge.open_issue("Second", f"Depends on #{first}", ["night"])

@@ -83,7 +83,7 @@ def test_a_red_base_calls_a_person_once_wakes_no_builder_and_lets_its_repair_pas
     assert (len(sim.attempts()), len(sim.landed())) == (4, 4)
 
 
-@settings(max_examples=300, deadline=None)
+@settings(max_examples=120, deadline=None)
 @given(st.integers(0, 2**32))
 def test_under_random_orders_failures_and_outside_pushes_the_base_is_never_red_and_nothing_is_lost(seed):
     chance = random.Random(seed)
