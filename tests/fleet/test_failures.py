@@ -135,28 +135,26 @@ def test_a_finished_turn_outlasts_an_outage_of_the_remote(yard, fleet):
 REFUSES_WORKERS = '#!/bin/sh\n[ "$WORKER" != one ] || [ ! -e "$OUT/refuse" ]\n'
 
 
-def test_work_that_a_worker_could_not_push_is_its_next_draft(yard, fleet):
+def test_work_that_a_worker_could_not_push_is_set_aside_and_is_the_next_draft_there(yard, fleet):
     yard.script("remote.git/hooks/pre-receive", REFUSES_WORKERS)
-    fleet.worker()
-    build = 'echo $N >>a.txt; if [ $N = 1 ]; then touch "$OUT/refuse"; else rm "$OUT/refuse"; fi'
-    yard.configure(build, temporal=fleet.settings())
-    yard.add("a")
+    (yard.out / "refuse").touch()
+    worker = fleet.worker()
+    yard.configure("echo $N >>$T.txt", attempts=1, temporal=fleet.settings())
+    yard.add("a", "b")
+    yard.run(expect=1)
+    (yard.out / "refuse").unlink()
+    yard.cli("cancel", "b")
+    yard.run(expect=1)
+    (rescued,) = until(lambda: fleet.refs("rescued"))
+    assert yard.git("show", f"{rescued}:b.txt", cwd=yard.remote) == "1"
+    worker.process.terminate()
+    worker.process.wait(60)
+    worker.start()
+    until(lambda: fleet.refs("rescued/a"))
+    yard.cli("retry", "a")
     yard.run()
     assert yard.on_main("a.txt") == "1\n2"
     assert "draft" in yard.prompt("a", attempt=2)
-
-
-def test_and_is_set_aside_on_the_remote_if_the_ticket_closes_without_it(yard, fleet):
-    yard.script("remote.git/hooks/pre-receive", REFUSES_WORKERS)
-    fleet.worker()
-    yard.configure('echo unsent >a.txt; touch "$OUT/refuse"', attempts=1, temporal=fleet.settings())
-    yard.add("a")
-    yard.run(expect=1)
-    (yard.out / "refuse").unlink()
-    yard.cli("cancel", "a")
-    yard.run()
-    (rescued,) = until(lambda: fleet.refs("rescued"))
-    assert yard.git("show", f"{rescued}:a.txt", cwd=yard.remote) == "unsent"
 
 
 def test_work_that_the_engine_could_not_fetch_is_the_next_draft_or_is_set_aside(yard, fleet):

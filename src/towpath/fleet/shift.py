@@ -135,14 +135,13 @@ class Shift:
                 write_atomically(self._lease, commit.encode())
                 mirror.note_exchange(workspace, commit)
             else:
-                self._rescue(workspace, own, commit)
+                self._rescue(own, commit)
             return objections
 
-    def _rescue(self, workspace: Workspace, own: str, fit: str) -> None:
+    def _rescue(self, own: str, fit: str) -> None:
         """The engine has gone on without this attempt. Its work goes beside the ticket's, never over it."""
         self._is_superseded = True
         self.folder.ask_to_stop()
         commits.archive(self._repo.git, self._spec.ticket, own)
         ref = self._channel.set_aside(self._spec.ticket, fit)
-        mirror.note_exchange(workspace, own)
-        self._depot.say(f"{self._spec.ticket} went on elsewhere. What was done here is on the remote, at {ref}")
+        self._depot.say(f"{self._spec.ticket}: the engine no longer waits for this work. It is on the remote, at {ref}")

@@ -77,19 +77,20 @@ class Voyage:
         if not self._progress.place:
             order = self._open_channel(order)
             self._record(place="waiting for a worker")
-        offered_at = time.monotonic()
-        while True:
-            delivery = self._follow(order)
-            if result := delivery.result or voyages.passed_up(
-                self._spec, time.monotonic() - offered_at, self._temporal
-            ):
-                break
-            self._folder.write(order := replace(order, round=order.round + 1))
+        delivery, result = self._offer(order)
         self._hear(delivery.pulse)
         worker = delivery.pulse.worker or self._pulse.worker
         self._patiently(lambda: self._close_channel(order))
         usage = self._pulse.usage if result.outcome == "lost" else result.usage
         return replace(result, worker=worker if delivery.result else "", usage=usage)
+
+    def _offer(self, order: Order) -> tuple[Delivery, Result]:
+        began = time.monotonic()
+        while True:
+            delivery = self._follow(order)
+            if result := delivery.result or voyages.passed_up(self._spec, time.monotonic() - began, self._temporal):
+                return delivery, result
+            self._folder.write(order := replace(order, round=order.round + 1))
 
     def _collect_strays(self) -> None:
         for ref in strays.collect(self._repo, self._spec.settings.remote, self._spec.ticket, self._workspace):
