@@ -9,7 +9,7 @@ import click
 import pytest
 from support.yard import TOWPATH, WRITE_OWN_FILE, until
 
-from towpath.cli.main import SECTIONS, towpath
+from towpath.cli.commands import SECTIONS, towpath
 
 HELD = f"echo working on $T; hold $T; echo finishing; {WRITE_OWN_FILE}"
 ON_A_TERMINAL = "import os, sys; os.login_tty(int(sys.argv[1])); os.execv(sys.argv[2], sys.argv[2:])"
@@ -26,6 +26,37 @@ def test_status_puts_what_needs_a_person_first_with_a_command_to_paste(yard):
     (yard.out / "mended").touch()
     yard.sh(re.search(r"towpath retry .*", text)[0])
     assert yard.json("run")["ok"]
+
+
+@pytest.mark.parametrize("flags", [[], ["--all"], ["--json"], ["--json", "--all"]])
+def test_status_says_the_same_without_the_parser(yard, flags):
+    yard.configure()
+    yard.add_many(51)
+    quick, parsed = (yard.cli("status", *flags, *more, env={"PYTHONPROFILEIMPORTTIME": "1"}) for more in ([], ["--"]))
+    assert quick.stdout == parsed.stdout and ("t50" in quick.stdout) == bool(flags)
+    assert "click" in parsed.stderr and "click" not in quick.stderr
+
+
+def test_status_ends_quietly_when_its_reader_has_gone(yard):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([TOWPATH, "status"], cwd=yard.repo, env=yard.env, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (1, b"")
+
+
+@pytest.mark.parametrize(
+    ("env", "heading"), [({}, b"\x1b[33m\x1b[1mNeeds you (1)\x1b[0m"), ({"NO_COLOR": "1"}, b"Needs you (1)")]
+)
+def test_a_terminal_gets_colours_unless_it_declines(yard, env, heading):
+    yard.configure("exit 1", attempts=1)
+    yard.add("a")
+    yard.run(expect=1)
+    screen, terminal = pty.openpty()
+    subprocess.run([TOWPATH, "status"], cwd=yard.repo, env={**yard.env, **env}, stdout=terminal, check=True)
+    os.close(terminal)
+    with open(screen, "rb") as lines:
+        assert lines.readline().rstrip() == heading
 
 
 def test_a_run_ends_with_the_verdict_on_its_own_work(yard):

@@ -4,8 +4,8 @@ import sys
 
 import click
 
-from towpath.cli.arguments import TEXT
-from towpath.cli.output import json_option, print_json, remark, say
+from towpath.cli.arguments import TEXT, json_option
+from towpath.cli.output import print_json, remark, say
 from towpath.model.text import count, listed, one_line
 from towpath.operations import adopt as operation
 from towpath.operations.project import Project

@@ -46,3 +46,4 @@ class Duration(click.types.FloatParamType):
 
 TEXT, TICKET, DURATION = Text(), TicketId(), Duration()
 ticket_argument = click.argument("ticket_id", metavar="ID", type=TICKET)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")

@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 
 from towpath.cli.convergence import print_verdict
 from towpath.cli.output import remark, say, spending
+from towpath.cli.overview import print_questions, print_rows
 from towpath.cli.progress import Progress
-from towpath.cli.status import print_questions, print_rows
 from towpath.model.duration import spoken
 from towpath.model.event import Started
 from towpath.model.text import count

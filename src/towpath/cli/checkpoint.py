@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from towpath.cli.arguments import TEXT
-from towpath.cli.output import json_option, print_json, remark, say
+from towpath.cli.arguments import TEXT, json_option
+from towpath.cli.output import print_json, remark, say
 from towpath.model.duration import spoken
 from towpath.operations import checkpoint as operation
 from towpath.operations import restore as restoring

@@ -4,7 +4,8 @@ import sys
 
 import click
 
-from towpath.cli.output import json_option, print_json, remark, say, styled
+from towpath.cli.arguments import json_option
+from towpath.cli.output import print_json, print_styled, remark, say, styled
 from towpath.model.holding import Cleaning, Disposal
 from towpath.model.text import count, listed
 from towpath.operations import clean as operation
@@ -58,7 +59,7 @@ def _print(result: Cleaning, everything: bool) -> None:
 
 
 def _print_item(item: Disposal) -> None:
-    click.echo(f"  {item.kind} {styled(item.identity, bold=True)}: {styled(item.reason)}")
+    print_styled(f"  {item.kind} {styled(item.identity, bold=True)}: {styled(item.reason)}")
     if item.branch:
         say(f"    with the branch {item.branch}")
     if item.warning:

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from towpath.cli.output import json_option, print_json, say, styled
+from towpath.cli.arguments import json_option
+from towpath.cli.output import print_json, print_styled, say, styled
 from towpath.model.holding import EXIT_STATUS, Convergence, Holding
 from towpath.model.problem import Problem
 from towpath.model.text import count
@@ -60,7 +61,7 @@ def print_verdict(result: Convergence, *, everything: bool = False) -> None:
         "unconverged": (f"Unconverged: {at_risk} with work on this disk only", "red"),
         "unknown": (f"Unknown: {count(result.tallies.get('unknown', 0), 'holding')} could not be read", "magenta"),
     }[result.verdict]
-    click.echo(styled(f"{sentence}, {result.as_of}.", colour, bold=True) + styled(f" ({tallies})" if tallies else ""))
+    print_styled(styled(f"{sentence}, {result.as_of}.", colour, bold=True) + styled(f" ({tallies})" if tallies else ""))
 
 
 def _print_group(group: list[Holding]) -> None:
@@ -72,6 +73,6 @@ def _print_group(group: list[Holding]) -> None:
         for holding in holdings:
             within = f" in {holding.within}" if holding.within and holding.within not in holding.identity else ""
             evidence = "checked out here" if holding.follows and remedy and len(holdings) > 1 else holding.evidence
-            click.echo(f"  {holding.kind} {styled(holding.identity, bold=True)}{styled(f'{within}: {evidence}')}")
+            print_styled(f"  {holding.kind} {styled(holding.identity, bold=True)}{styled(f'{within}: {evidence}')}")
         if remedy:
             say(f"      {remedy}", "cyan")

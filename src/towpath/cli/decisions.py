@@ -2,8 +2,8 @@
 
 import click
 
-from towpath.cli.arguments import TEXT, TICKET, ticket_argument
-from towpath.cli.output import json_option, print_json, remark, say
+from towpath.cli.arguments import TEXT, TICKET, json_option, ticket_argument
+from towpath.cli.output import print_json, remark, say
 from towpath.operations import tickets
 from towpath.operations.project import Project
 

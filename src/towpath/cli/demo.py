@@ -5,8 +5,9 @@ from contextlib import nullcontext
 
 import click
 
+from towpath.cli.arguments import json_option
 from towpath.cli.attending import attend, cockpit, print_summary
-from towpath.cli.output import json_option, print_json, remark, say
+from towpath.cli.output import print_json, remark, say
 from towpath.demo import stage
 from towpath.model.event import Started
 

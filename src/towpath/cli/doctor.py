@@ -5,8 +5,9 @@ from collections import Counter
 
 import click
 
+from towpath.cli.arguments import json_option
 from towpath.cli.done import print_answers
-from towpath.cli.output import json_option, print_json, say
+from towpath.cli.output import print_json, say
 from towpath.model.text import count
 from towpath.operations import doctor as operation
 from towpath.operations.project import Project

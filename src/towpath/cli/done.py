@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from towpath.cli.output import json_option, print_json, say, styled
+from towpath.cli.arguments import json_option
+from towpath.cli.output import print_json, print_styled, say, styled
 from towpath.model.text import listed
 from towpath.operations import done as operation
 from towpath.operations.project import Project
@@ -53,7 +54,7 @@ def print_answers(rows: list[tuple[str, str, str, str]]) -> None:
     indent = " " * (width + 11)
     for name, status, evidence, remedy in rows:
         text = styled(evidence.replace("\n", f"\n{indent}"), dim=status == "exempt")
-        click.echo(f"{styled(status.ljust(7), _COLOURS.get(status))}  {name:{width}}  {text}")
+        print_styled(f"{styled(status.ljust(7), _COLOURS.get(status))}  {name:{width}}  {text}")
         for line in remedy.splitlines():
             if line not in shown:
                 say(f"{indent}  {line}", "cyan")

@@ -2,7 +2,8 @@
 
 import click
 
-from towpath.cli.output import json_option, print_json, say
+from towpath.cli.arguments import json_option
+from towpath.cli.output import print_json, say
 from towpath.operations import init as operation
 from towpath.operations.project import Project
 

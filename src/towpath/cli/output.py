@@ -1,34 +1,46 @@
 """Results go to standard output and commentary to standard error. All text passes through `plain` on its way."""
 
 import os
+import re
+import sys
 import time
 
-import click
 import msgspec
 
 from towpath.model.text import plain
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 COLOURS = {"needs_person": "yellow", "running": "cyan", "landed": "green", "failed": "red", "alert": "yellow"}
+# click could do this, but `status` is printed without loading it.
+_CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "magenta": 35, "cyan": 36}
 
 
 def styled(text: str, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:
     """`plain` comes first, so the only escape sequences that reach a terminal are ours."""
-    if os.environ.get("NO_COLOR") or not (colour or bold or dim):
+    looks = [look for look in (colour, bold and "bold", dim and "dim") if look]
+    if os.environ.get("NO_COLOR") or not looks:
         return plain(text)
-    return click.style(plain(text), fg=colour, bold=bold or None, dim=dim or None)
+    return "".join(f"\x1b[{_CODES[look]}m" for look in looks) + plain(text) + "\x1b[0m"
+
+
+def print_styled(line: str, *, as_remark: bool = False) -> None:
+    """Only a terminal gets the styles."""
+    if stream := sys.stderr if as_remark else sys.stdout:
+        stream.write((line if stream.isatty() else re.sub(r"\x1b\[\d+m", "", line)) + "\n")
+        stream.flush()
 
 
 def say(text: str = "", colour: str | None = None, *, bold: bool = False, dim: bool = False) -> None:
-    click.echo(styled(text, colour, bold=bold, dim=dim))
+    print_styled(styled(text, colour, bold=bold, dim=dim))
 
 
 def remark(text: str, colour: str | None = None) -> None:
-    click.echo(styled(text, colour), err=True)
+    print_styled(styled(text, colour), as_remark=True)
 
 
 def print_json(value: object) -> None:
-    click.echo(msgspec.json.encode(value))
+    if sys.stdout:
+        sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+        sys.stdout.flush()
 
 
 def clock(moment: float) -> str:

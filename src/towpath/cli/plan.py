@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from towpath.cli.arguments import TEXT
-from towpath.cli.output import json_option, print_json, remark, say
+from towpath.cli.arguments import TEXT, json_option
+from towpath.cli.output import print_json, remark, say
 from towpath.model.text import count, listed
 from towpath.operations import plan as operation
 from towpath.operations.project import Project

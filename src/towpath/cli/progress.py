@@ -8,9 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-import click
-
-from towpath.cli.output import COLOURS, clock, styled
+from towpath.cli.output import COLOURS, clock, print_styled, styled
 from towpath.model.duration import spoken
 from towpath.model.settings import Settings
 from towpath.model.text import one_line
@@ -61,7 +59,7 @@ class Progress:
 
                 self._console.print(Text.from_ansi(line))
             else:
-                click.echo(line, err=True)
+                print_styled(line, as_remark=True)
 
     @contextmanager
     def shown(self) -> Iterator[None]:

@@ -4,7 +4,8 @@ import sys
 
 import click
 
-from towpath.cli.output import COLOURS, json_option, print_json, say
+from towpath.cli.arguments import json_option
+from towpath.cli.output import COLOURS, print_json, say
 from towpath.operations import reconcile as operation
 from towpath.operations.project import Project
 

@@ -2,8 +2,8 @@
 
 import click
 
-from towpath.cli.arguments import DURATION
-from towpath.cli.output import json_option, print_json, say
+from towpath.cli.arguments import DURATION, json_option
+from towpath.cli.output import print_json, say
 from towpath.model.duration import spoken
 from towpath.model.text import count
 from towpath.operations import report as operation

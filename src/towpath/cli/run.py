@@ -7,10 +7,10 @@ from datetime import datetime
 
 import click
 
-from towpath.cli.arguments import TICKET
+from towpath.cli.arguments import TICKET, json_option
 from towpath.cli.attending import attend, cockpit, print_summary
-from towpath.cli.output import json_option, print_json, say
-from towpath.cli.status import print_questions
+from towpath.cli.output import print_json, say
+from towpath.cli.overview import print_questions
 from towpath.model.event import Started
 from towpath.model.text import count, listed
 from towpath.operations import deadline, outlook

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import click
 
-from towpath.cli.output import json_option, print_json, remark, say
+from towpath.cli.arguments import json_option
+from towpath.cli.output import print_json, remark, say
 
 
 @click.command()

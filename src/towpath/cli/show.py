@@ -4,8 +4,8 @@ import textwrap
 
 import click
 
-from towpath.cli.arguments import ticket_argument
-from towpath.cli.output import COLOURS, clock, json_option, print_json, say, spending
+from towpath.cli.arguments import json_option, ticket_argument
+from towpath.cli.output import COLOURS, clock, print_json, say, spending
 from towpath.model.text import listed, one_line
 from towpath.operations import logs as log_reader
 from towpath.operations import show as operation

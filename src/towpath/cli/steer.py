@@ -4,7 +4,8 @@ from typing import Literal
 
 import click
 
-from towpath.cli.output import json_option, print_json, say
+from towpath.cli.arguments import json_option
+from towpath.cli.output import print_json, say
 from towpath.operations import steer as operation
 from towpath.operations.project import Project
 

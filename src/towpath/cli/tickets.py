@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from towpath.cli.arguments import TEXT, TICKET, ticket_argument
-from towpath.cli.output import json_option, print_json, remark, say
+from towpath.cli.arguments import TEXT, TICKET, json_option, ticket_argument
+from towpath.cli.output import print_json, remark, say
 from towpath.model.event import Edit
 from towpath.model.limits import MOST_BODY
 from towpath.model.ticket import Request

@@ -4,8 +4,8 @@ import sys
 
 import click
 
-from towpath.cli.arguments import DURATION
-from towpath.cli.output import COLOURS, json_option, print_json, say
+from towpath.cli.arguments import DURATION, json_option
+from towpath.cli.output import COLOURS, print_json, say
 from towpath.model.duration import spoken
 from towpath.model.text import count, one_line
 
