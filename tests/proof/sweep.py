@@ -130,7 +130,7 @@ def endure(case):
 
 def judge(yard, case):
     output = yard.read("engine-output")
-    assert "Traceback" not in output and "bug" not in output, output
+    assert "Traceback" not in output and " bug" not in output, output  # the space tells it from a random folder name
     assert yard.ticket("a")["state"] == "landed", f"the run did not finish: {yard.ticket('a')['reason']}\n{output}"
     assert yard.landed(yard.remote) == ["a"], "it did not land exactly once"
     kept = {
