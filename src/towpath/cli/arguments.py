@@ -1,13 +1,15 @@
 """Kinds of argument that several commands share."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
-from click.shell_completion import CompletionItem
 
 from towpath.model.duration import parse_duration
 from towpath.model.problem import Problem
 from towpath.model.text import one_line, storable
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 
 class Text(click.types.StringParamType):
@@ -22,7 +24,9 @@ class Text(click.types.StringParamType):
 class TicketId(Text):
     name = "id"
 
-    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list[CompletionItem]:
+    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list["CompletionItem"]:
+        from click.shell_completion import CompletionItem
+
         from towpath.operations.project import Project
 
         try:

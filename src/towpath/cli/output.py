@@ -1,7 +1,6 @@
 """Results go to standard output and commentary to standard error. All text passes through `plain` on its way."""
 
 import os
-import re
 import sys
 import time
 
@@ -25,7 +24,7 @@ def styled(text: str, colour: str | None = None, *, bold: bool = False, dim: boo
 def print_styled(line: str, *, as_remark: bool = False) -> None:
     """Only a terminal gets the styles."""
     if stream := sys.stderr if as_remark else sys.stdout:
-        stream.write((line if stream.isatty() else re.sub(r"\x1b\[\d+m", "", line)) + "\n")
+        stream.write((line if stream.isatty() else plain(line)) + "\n")
         stream.flush()
 
 
