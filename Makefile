@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL ?= $(BIN)/pip install
 PYTEST := $(BIN)/pytest -q -n 3 --dist worksteal
 
-.PHONY: demo tools test thorough quick lint bench simulate sweep
+.PHONY: demo tools test thorough quick lint bench history simulate sweep
 
 demo: .venv/installed
 	$(BIN)/towpath demo
@@ -14,7 +14,7 @@ tools: .tools/installed .tools/gitea/installed .tools/temporal/installed
 test: .venv/installed-dev tools
 	$(PYTEST) -m "not thorough"
 
-thorough: .venv/installed-dev tools
+thorough: .venv/installed-dev tools .tools/runners/installed
 	$(PYTEST) -m thorough
 
 quick: .venv/installed-dev
@@ -28,6 +28,9 @@ lint: .venv/installed-dev
 
 bench: .venv/installed-dev .tools/temporal/installed
 	$(BIN)/python -m benchmarks $(ONLY)
+
+history: .venv/installed-dev
+	$(BIN)/python -m benchmarks.history $(CLONES)
 
 simulate: .venv/installed-dev
 	PYTHONPATH=tests $(BIN)/python -m proof.simulate $(SEEDS)
@@ -63,4 +66,11 @@ sweep: .venv/installed-dev
 		micromamba create -q -y -p "$(CURDIR)/.tools/temporal" -c conda-forge temporalio-cli=1.7.0 && touch $@; \
 	else \
 		echo "WARNING: micromamba is missing, so the tests against a real Temporal will be skipped."; \
+	fi
+
+.tools/runners/installed:
+	@if command -v micromamba >/dev/null; then \
+		micromamba create -q -y -p "$(CURDIR)/.tools/runners" -c conda-forge go-nocgo gradle && touch $@; \
+	else \
+		echo "WARNING: micromamba is missing, so Go and Gradle are tested only if they are on PATH."; \
 	fi

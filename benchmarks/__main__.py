@@ -6,7 +6,9 @@ from pathlib import Path
 HERE = Path(__file__).parent
 sys.path.insert(0, str(HERE.parent / "tests"))  # for the tests' repositories and scripted agents
 
-names = [module.name for module in pkgutil.iter_modules([str(HERE)]) if not module.name.startswith("_")]
+names = [
+    module.name for module in pkgutil.iter_modules([str(HERE)]) if not (module.name.startswith("_") or module.ispkg)
+]
 if unknown := set(sys.argv[1:]) - set(names):
     sys.exit(f"There is no benchmark {', '.join(sorted(unknown))}. Choose from: {', '.join(names)}")
 for name in sys.argv[1:] or names:

@@ -4,25 +4,25 @@ import tempfile
 import time
 from contextlib import contextmanager
 
-from support.yard import Yard
+from support.repo import TestRepo
 
 
 @contextmanager
-def fresh_yard():
+def fresh_repo():
     with tempfile.TemporaryDirectory(prefix="towpath-bench-") as folder:
-        yard = Yard(folder)
+        repo = TestRepo(folder)
         try:
-            yield yard
+            yield repo
         finally:
-            yard.kill_everything()
+            repo.kill_everything()
 
 
 def warm_up():
     """The scanner compiles its rules once for each machine, which is no part of any figure."""
-    with fresh_yard() as yard:
-        yard.configure()
-        yard.add("a")
-        yard.run()
+    with fresh_repo() as repo:
+        repo.configure()
+        repo.add("a")
+        repo.run()
 
 
 def timed(action):

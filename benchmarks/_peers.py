@@ -8,7 +8,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from benchmarks._harness import fresh_yard, timed
+from benchmarks._harness import fresh_repo, timed
 
 ALLUVIUM = "alluvium-swarm==0.5.1"
 ALLUVIUM_AGENT = """#!/bin/sh
@@ -21,45 +21,45 @@ echo ok >"$ALLUVIUM_AGENT_DIR/result.md"
 
 def plain_script(tickets, slots, agent):
     """It keeps no state and guards nothing."""
-    with fresh_yard() as yard:
-        program, merging = yard.script("agent", agent), threading.Lock()
+    with fresh_repo() as repo:
+        program, merging = repo.script("agent", agent), threading.Lock()
         adding = ("git", "worktree", "add", "-q", "-B")
 
         def land(name):
-            folder = yard.folder / name
-            while subprocess.run([*adding, name, folder, "main"], cwd=yard.repo, env=yard.env).returncode:
+            folder = repo.folder / name
+            while subprocess.run([*adding, name, folder, "main"], cwd=repo.root, env=repo.env).returncode:
                 continue  # git races with itself over worktree entries
-            subprocess.run([program], cwd=folder, env={**yard.env, "TOWPATH_TICKET": name}, check=True)
-            yard.git("add", "-A", cwd=folder)
-            yard.git("commit", "-qm", name, cwd=folder)
+            subprocess.run([program], cwd=folder, env={**repo.env, "TOWPATH_TICKET": name}, check=True)
+            repo.git("add", "-A", cwd=folder)
+            repo.git("commit", "-qm", name, cwd=folder)
             with merging:
-                yard.git("merge", "-q", "--no-edit", name)
-                yard.git("worktree", "remove", folder)
-                yard.git("branch", "-qD", name)
+                repo.git("merge", "-q", "--no-edit", name)
+                repo.git("worktree", "remove", folder)
+                repo.git("branch", "-qD", name)
 
         with ThreadPoolExecutor(slots) as pool:
             seconds = timed(lambda: list(pool.map(land, (f"t{place}" for place in range(tickets)))))
-        assert len(yard.files()) == tickets + 1
+        assert len(repo.files()) == tickets + 1
         return seconds
 
 
 def alluvium(tickets, slots):
     program = _installed()
-    with fresh_yard() as yard:
-        root = yard.folder / "alluvium"
+    with fresh_repo() as repo:
+        root = repo.folder / "alluvium"
         root.mkdir()
         offline = ["unshare", "-n"] if shutil.which("unshare") and _succeeds("unshare", "-n", "true") else []
 
         def run(*args):
-            subprocess.run([*offline, program, *args], cwd=root, env=yard.env, check=True, capture_output=True)
+            subprocess.run([*offline, program, *args], cwd=root, env=repo.env, check=True, capture_output=True)
 
         def land_all():
-            while len(yard.files(cwd=root / "repo")) <= tickets:
+            while len(repo.files(cwd=root / "repo")) <= tickets:
                 run("run-once", "--ignore-settle")
 
         run("init")
         config = (root / "config.toml").read_text()
-        config = re.sub(r"(?m)^command = .*", f'command = ["{yard.script("agent", ALLUVIUM_AGENT)}"]', config)
+        config = re.sub(r"(?m)^command = .*", f'command = ["{repo.script("agent", ALLUVIUM_AGENT)}"]', config)
         (root / "config.toml").write_text(re.sub(r"(?m)^max_workers = .*", f"max_workers = {slots}", config))
         for place in range(tickets):
             (root / "inbox" / f"t{place}.txt").write_text("Write a file.\n")

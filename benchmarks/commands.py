@@ -4,28 +4,28 @@ import subprocess
 import sys
 from statistics import median
 
-from support.yard import TOWPATH
+from support.repo import TOWPATH
 
-from benchmarks._harness import fresh_yard, timed
+from benchmarks._harness import fresh_repo, timed
 
 ROUNDS = 15
 
 
-def add(yard, number):
+def add(repo, number):
     """One in five comes after another, and all share 200 folders."""
-    folder = yard.folder / "tickets"
+    folder = repo.folder / "tickets"
     folder.mkdir()
     for n in range(number):
         after = f"after: t{n - 4}\n" * (n % 5 == 4)
         text = f"---\nwrites: [t{n}.txt, src/part{n % 200}/**]\n{after}---\n# Ticket {n}\n\nDo it.\n"
         (folder / f"t{n}.md").write_text(text)
-    yard.configure()
-    return timed(lambda: yard.cli("add", "--from", folder))
+    repo.configure()
+    return timed(lambda: repo.cli("add", "--from", folder))
 
 
-def in_starts(yard, *args):
+def in_starts(repo, *args):
     def seconds(*argv):
-        return timed(lambda: subprocess.run(argv, cwd=yard.repo, env=yard.env, stdout=subprocess.DEVNULL, check=True))
+        return timed(lambda: subprocess.run(argv, cwd=repo.root, env=repo.env, stdout=subprocess.DEVNULL, check=True))
 
     pairs = [(seconds(sys.executable, "-c", ""), seconds(TOWPATH, *args)) for _ in range(ROUNDS)]
     bare, own = map(median, zip(*pairs, strict=True))
@@ -33,12 +33,12 @@ def in_starts(yard, *args):
 
 
 def main():
-    with fresh_yard() as yard:
-        add(yard, 10)
-        print(f"  status, 10 tickets: {in_starts(yard, 'status')}")
-    with fresh_yard() as yard:
-        few = add(yard, 1000)
-    with fresh_yard() as yard:
-        many = add(yard, 10_000)
-        print(f"  status --json, 10,000 open tickets: {in_starts(yard, 'status', '--json')}")
+    with fresh_repo() as repo:
+        add(repo, 10)
+        print(f"  status, 10 tickets: {in_starts(repo, 'status')}")
+    with fresh_repo() as repo:
+        few = add(repo, 1000)
+    with fresh_repo() as repo:
+        many = add(repo, 10_000)
+        print(f"  status --json, 10,000 open tickets: {in_starts(repo, 'status', '--json')}")
     print(f"  add --from: {few:.2f} s and {many:.2f} s, {many / few:.1f} times the time")

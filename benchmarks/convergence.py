@@ -11,7 +11,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 
-from support.yard import TOWPATH, Yard
+from support.repo import TOWPATH, TestRepo
 
 WORKTREES, FILES, BRANCHES, COMMITS, RUNS = 64, 3000, 300, 2000, 9
 NAIVE = """git worktree list --porcelain | sed -n 's/^worktree //p' | while read -r tree; do
@@ -46,34 +46,34 @@ def _history() -> Iterator[str]:
         yield commit(f"b{number}", first + 1, first, {number * 10: f"branch {number}"})
 
 
-def _build(yard: Yard) -> None:
+def _build(repo: TestRepo) -> None:
     stream = "".join(_history()).encode()
-    subprocess.run(["git", "fast-import", "--quiet", "--force"], cwd=yard.repo, env=yard.env, input=stream, check=True)
-    yard.git("reset", "-q", "--hard")
-    yard.add_remote()
-    yard.git("push", "-q", "origin", *(f"b{number}" for number in range(1, BRANCHES, 3)))
+    subprocess.run(["git", "fast-import", "--quiet", "--force"], cwd=repo.root, env=repo.env, input=stream, check=True)
+    repo.git("reset", "-q", "--hard")
+    repo.add_remote()
+    repo.git("push", "-q", "origin", *(f"b{number}" for number in range(1, BRANCHES, 3)))
     for number in range(WORKTREES):
-        tree = yard.folder / f"tree{number}"
-        yard.git("worktree", "add", "-q", str(tree), f"b{number * 4}")
+        tree = repo.folder / f"tree{number}"
+        repo.git("worktree", "add", "-q", str(tree), f"b{number * 4}")
         if number % 4 == 0:
             (tree / "part0/file0.txt").write_text("edited\n")
     time.sleep(1.1)  # git hashes a file again and again until the index is a second younger than it
-    yard.sh(NAIVE)
+    repo.sh(NAIVE)
 
 
-def _timed(yard: Yard, argv: list[str]) -> tuple[float, float]:
+def _timed(repo: TestRepo, argv: list[str]) -> tuple[float, float]:
     def cpu() -> float:
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
     began, spent = time.perf_counter(), cpu()
-    subprocess.run(argv, cwd=yard.repo, env=yard.env, stdout=subprocess.DEVNULL)
+    subprocess.run(argv, cwd=repo.root, env=repo.env, stdout=subprocess.DEVNULL)
     return time.perf_counter() - began, cpu() - spent
 
 
-def compare(yard: Yard) -> None:
-    print("  found:", json.dumps(yard.json("convergence", expect=1)["tallies"]))
+def compare(repo: TestRepo) -> None:
+    print("  found:", json.dumps(repo.json("convergence", expect=1)["tallies"]))
     commands = {"naive loop": ["bash", "-c", NAIVE], "towpath": [TOWPATH, "convergence", "--json"]}
-    runs = [[_timed(yard, argv) for argv in commands.values()] for _ in range(RUNS)]
+    runs = [[_timed(repo, argv) for argv in commands.values()] for _ in range(RUNS)]
     naive, ours = ([statistics.median(run[who][what] for run in runs) for what in (0, 1)] for who in (0, 1))
     for name, (wall, cpu) in zip(commands, (naive, ours), strict=True):
         print(f"  {name:10}  wall {wall:.2f} s  CPU {cpu:.2f} s")
@@ -82,6 +82,6 @@ def compare(yard: Yard) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory(prefix="towpath-bench-") as folder:
-        yard = Yard(folder)
-        _build(yard)
-        compare(yard)
+        repo = TestRepo(folder)
+        _build(repo)
+        compare(repo)

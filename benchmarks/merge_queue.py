@@ -1,6 +1,6 @@
 """32 tickets, 8 slots, a 2 s sleeping check and 16 check slots: a window of 8 against a window of 1."""
 
-from benchmarks._harness import fresh_yard, timed, warm_up
+from benchmarks._harness import fresh_repo, timed, warm_up
 
 # A failing ticket passes by itself and fails once merged, so its failure is the queue's to find.
 BUILD = 'echo "$T $N" >"$T.txt"'
@@ -8,12 +8,12 @@ CHECK = 'sleep 2; [ "$TOWPATH_STAGE" != merge ] || ! grep -qsE "^({}) 1" *.txt'
 
 
 def seconds(window, failing):
-    with fresh_yard() as yard:
+    with fresh_repo() as repo:
         check = CHECK.format("|".join(failing) or "none")
-        yard.configure(BUILD, slots=8, check=check, check_slots=16, merge={"window": window})
-        yard.add_many(32)
-        took = timed(yard.run)
-        assert (len(yard.landed()), len(yard.starts())) == (32, 32 + len(failing))
+        repo.configure(BUILD, slots=8, check=check, check_slots=16, merge={"window": window})
+        repo.add_many(32)
+        took = timed(repo.run)
+        assert (len(repo.landed()), len(repo.starts())) == (32, 32 + len(failing))
         return took
 
 

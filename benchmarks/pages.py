@@ -11,10 +11,10 @@ import time
 
 import psutil
 from api.clients import serving
-from support.yard import WRITE_OWN_FILE, Yard
+from support.repo import WRITE_OWN_FILE, TestRepo
 
+from towpath.core.state import Decision
 from towpath.model.record import replace
-from towpath.model.world import Decision
 from towpath.store.store import Store
 
 TICKETS, LOG_BYTES, ROUNDS, GOAL_MS = 10_000, 100_000_000, 7, 300
@@ -23,24 +23,24 @@ TICKETS, LOG_BYTES, ROUNDS, GOAL_MS = 10_000, 100_000_000, 7, 300
 def main():
     for landed in (9000, 1000):
         with tempfile.TemporaryDirectory() as folder:
-            yard = Yard(folder)
+            repo = TestRepo(folder)
             try:
-                _measure(yard, landed)
+                _measure(repo, landed)
             finally:
-                yard.kill_everything()
+                repo.kill_everything()
 
 
-def _fill(yard, landed):
+def _fill(repo, landed):
     build = f"{WRITE_OWN_FILE}; [ $T = first ] || hold $T"
     stages = ["claim", "brief", "build", "code-review", "simplify", "arm", "merge"]
-    yard.configure(build, review="pass", arm="pass", stages=stages, check="true")
-    yard.add("first")
-    yard.run()
-    store = Store(yard.repo / ".git/towpath")
-    model, story = store.world().closed["first"], [note for _, note in store.history(ticket="first")]
-    copies = {f"old-{n}": replace(model, id=f"old-{n}", order=n + 1, worktree="") for n in range(1, landed)}
+    repo.configure(build, review="pass", arm="pass", stages=stages, check="true")
+    repo.add("first")
+    repo.run()
+    store = Store(repo.root / ".git/towpath")
+    model, story = store.state().closed["first"], [note for _, note in store.history(ticket="first")]
+    copies = {f"old-{n}": replace(model, id=f"old-{n}", order=n + 1) for n in range(1, landed)}
     notes = tuple(replace(note, ticket=name) for name in copies for note in story)
-    store.change(lambda w: Decision(replace(w, closed=w.closed | copies), tuple(copies), notes, {}, None, False))
+    store.change(lambda w: Decision(replace(w, closed=w.closed | copies), tuple(copies), notes))
     return store
 
 
@@ -56,17 +56,17 @@ def _queue(api, number):
         )
 
 
-def _measure(yard, landed):
-    store, queued = _fill(yard, landed), TICKETS - landed
-    with serving(yard) as api:
+def _measure(repo, landed):
+    store, queued = _fill(repo, landed), TICKETS - landed
+    with serving(repo) as api:
         _queue(api, queued)
         # The run that follows is young, so the timeline of a long one is measured now.
         api.get("report", limit=1)
         long_run = _rounds(api, "timeline", "t0")
-    yard.start()
-    yard.reached("t0", "t1", "t2", "t3")
-    key = store.world().tickets["t0"].job
-    with (yard.repo / ".git/towpath/attempts" / key / "log").open("ab") as log:
+    repo.start()
+    repo.reached("t0", "t1", "t2", "t3")
+    key = store.state().tickets["t0"].job
+    with (repo.root / ".git/towpath/attempts" / key / "log").open("ab") as log:
         log.writelines((b"x" * 99 + b"\n") * 10_000 for _ in range(LOG_BYTES // 1_000_000))
     last, log_path = f"t{queued - 2}", f"tickets/t0/attempts/{key}/log"
     paths = [
@@ -75,7 +75,7 @@ def _measure(yard, landed):
         *("tickets/first/diff", "timeline", "graph", "report?limit=50", "convergence", "done?ticket=first"),
     ]
     print(f"\n{landed:,} landed, {queued:,} open, {store.last_note():,} lines of history; in ms, of {ROUNDS} requests")
-    with serving(yard) as api:
+    with serving(repo) as api:
         began = time.perf_counter()
         for path in ("board", "report?limit=50"):
             api.http.get(path).raise_for_status()

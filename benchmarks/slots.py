@@ -1,6 +1,6 @@
 """24 uneven tickets of about 2 s on 4 slots, timed by the agents themselves."""
 
-from benchmarks._harness import fresh_yard, warm_up
+from benchmarks._harness import fresh_repo, warm_up
 
 SLOTS = 4
 AGENT = """
@@ -14,12 +14,12 @@ echo "$EPOCHREALTIME -1" >>"$OUT/clock"
 
 def main():
     warm_up()
-    with fresh_yard() as yard:
-        yard.configure(AGENT, slots=SLOTS)
-        yard.add_many(24)
-        yard.run()
-        assert len(yard.landed()) == 24
-        events = sorted((float(at), int(step)) for at, step in map(str.split, yard.read("clock").splitlines()))
+    with fresh_repo() as repo:
+        repo.configure(AGENT, slots=SLOTS)
+        repo.add_many(24)
+        repo.run()
+        assert len(repo.landed()) == 24
+        events = sorted((float(at), int(step)) for at, step in map(str.split, repo.read("clock").splitlines()))
     first, last_start = events[0][0], max(at for at, step in events if step > 0)
     running, most, busy, before = 0, 0, 0.0, first
     for at, step in events:

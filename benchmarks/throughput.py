@@ -3,19 +3,19 @@
 from statistics import median
 
 from benchmarks import _peers
-from benchmarks._harness import fresh_yard, timed, warm_up
+from benchmarks._harness import fresh_repo, timed, warm_up
 
 TICKETS, SLOTS, ROUNDS = 32, 4, 5
 AGENT = '#!/bin/sh\necho "$TOWPATH_TICKET" >"$TOWPATH_TICKET.txt"\n'
 
 
 def towpath(tickets):
-    with fresh_yard() as yard:
-        yard.configure(slots=SLOTS)
-        yard.script("agent", AGENT)
-        yard.add_many(tickets)
-        seconds = timed(yard.run)
-        assert len(yard.landed()) == tickets
+    with fresh_repo() as repo:
+        repo.configure(slots=SLOTS)
+        repo.script("agent", AGENT)
+        repo.add_many(tickets)
+        seconds = timed(repo.run)
+        assert len(repo.landed()) == tickets
         return seconds
 
 

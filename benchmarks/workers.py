@@ -1,26 +1,26 @@
 """24 tickets whose agent sleeps 8 s, on 1, 2 and 4 workers of 2 slots. Temporal and all workers share this machine."""
 
 import psutil
-from support.fleet import Fleet, Server
-from support.yard import WRITE_OWN_FILE
+from support.repo import WRITE_OWN_FILE
+from support.workers import Server, WorkerPool
 
-from benchmarks._harness import fresh_yard, timed, warm_up
+from benchmarks._harness import fresh_repo, timed, warm_up
 
 TICKETS, SLOTS, SLEEP = 24, 2, 8
 
 
 def seconds(workers):
-    with fresh_yard() as yard, Server(yard.folder) as server:
-        yard.add_remote()
-        fleet = Fleet(yard, server)
-        for worker in [fleet.worker(f"worker-{number}", SLOTS) for number in range(workers)]:
+    with fresh_repo() as repo, Server(repo.folder) as server:
+        repo.add_remote()
+        pool = WorkerPool(repo, server)
+        for worker in [pool.worker(f"worker-{number}", SLOTS) for number in range(workers)]:
             worker.ready()
-        yard.configure(f"sleep {SLEEP}; {WRITE_OWN_FILE}", slots=workers * SLOTS, temporal=fleet.settings())
-        yard.add_many(TICKETS)
+        repo.configure(f"sleep {SLEEP}; {WRITE_OWN_FILE}", slots=workers * SLOTS, temporal=pool.settings())
+        repo.add_many(TICKETS)
         before = sum(psutil.Process().cpu_times()[2:4])
-        took = timed(yard.run)
+        took = timed(repo.run)
         cpu = sum(psutil.Process().cpu_times()[2:4]) - before
-        assert len(yard.landed()) == len(yard.starts()) == TICKETS
+        assert len(repo.landed()) == len(repo.starts()) == TICKETS
         return took, cpu
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from towpath.agents import catalog
+from towpath.agents.registry import ADAPTERS
 from towpath.model.settings import Agent
 
 
@@ -14,8 +14,8 @@ from towpath.model.settings import Agent
     ],
 )
 def test_a_person_gets_the_agents_session_without_its_headless_flags(agent, session, argv):
-    assert catalog.interactive(agent, session) == argv.split()
+    assert ADAPTERS[agent.kind].interactive(agent, session) == argv.split()
 
 
 def test_a_command_agent_has_no_session_to_open():
-    assert catalog.interactive(Agent(kind="command", command="my-agent"), None) is None
+    assert ADAPTERS["command"].interactive(Agent(kind="command", command="my-agent"), None) is None

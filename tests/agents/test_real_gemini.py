@@ -4,8 +4,8 @@ import json
 
 import pytest
 import tomlkit
+from support.repo import REVIEWED, SHORT
 from support.scripted_model import CACHE_READ, INPUT, OUTPUT, Reply, report, say, shell, write
-from support.yard import REVIEWED, SHORT
 
 pytestmark = pytest.mark.real_agents
 
@@ -16,17 +16,17 @@ def gemini(real):
     return real
 
 
-def employ(yard, agent=None, stages=SHORT, **settings):
+def employ(repo, agent=None, stages=SHORT, **settings):
     agents = {"gemini": {"kind": "acp", **(agent or {})}, **settings.pop("agents", {})}
-    (yard.repo / "towpath.toml").write_text(tomlkit.dumps({"stages": stages, **settings, "agents": agents}))
-    yard.add("a")
+    (repo.root / "towpath.toml").write_text(tomlkit.dumps({"stages": stages, **settings, "agents": agents}))
+    repo.add("a")
 
 
 def test_init_finds_it_and_it_builds_reviews_and_resumes_its_session(gemini):
     for other in ("claude", "codex"):
         (gemini.folder / "bin" / other).unlink()
     assert gemini.json("init")["agents"] == ["gemini"]
-    path = gemini.repo / "towpath.toml"
+    path = gemini.root / "towpath.toml"
     path.write_text(tomlkit.dumps({**tomlkit.loads(path.read_text()).unwrap(), "stages": REVIEWED}))
     gemini.add("a")
     build = gemini.at("build", write("a.txt", "draft"), say("Done."), write("a.txt", "mended"), say("Mended."))

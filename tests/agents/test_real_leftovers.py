@@ -5,8 +5,8 @@ from contextlib import suppress
 import psutil
 import pytest
 from support.real_agents import KINDS
+from support.repo import until
 from support.scripted_model import say, shell, write
-from support.yard import until
 
 pytestmark = pytest.mark.real_agents
 RESUMED = "Your turn ended while a command of yours was still running"
@@ -38,6 +38,7 @@ def test_a_detached_job_is_awaited_and_the_agent_judges_its_result(real, kind, d
         pytest.param("codex", shell("tail -f README.md", yield_time_ms=500), id="codex-unfinished"),
     ],
 )
+@pytest.mark.sampled
 def test_an_agent_is_told_of_the_job_that_its_program_killed(real, kind, start):
     real.employ(kind)
     talk = real.at("build", start, say("The tests are running."), write("a.txt", "judged"), say("Done."))
@@ -58,7 +59,7 @@ def hold_in_a_command(real, kind, **settings):
     hold = shell("cd $TOWPATH_CHECKOUT; touch a.txt; tail -f README.md", **patience)
     real.at("build", shell("cd src"), hold, say("Done."))
     engine = real.start()
-    until(lambda: list(real.home.glob(".local/**/a.txt")))
+    until(lambda: list(real.home.glob(".local/state/towpath/repos/*/tickets/*/a.txt")))
     return engine
 
 
@@ -74,7 +75,7 @@ def test_a_program_killed_in_its_sandbox_leaves_no_placeholder(real, kind):
     assert real.files() == WORK
     assert set(real.git("log", "--all", "--format=", "--name-only").split()) == set(WORK)
     assert len(real.git("worktree", "list").splitlines()) == 1
-    assert not (real.repo / ".git/config.lock").exists()
+    assert not (real.root / ".git/config.lock").exists()
 
 
 @pytest.mark.parametrize("kind", KINDS)

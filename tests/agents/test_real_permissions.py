@@ -36,7 +36,12 @@ def pushed(real):
 
 @pytest.mark.parametrize(
     ("kind", "agent"),
-    [("claude", {}), ("claude", {"sandbox": False}), ("codex", {}), ("codex", {"model": "gpt-5.5"})],
+    [
+        ("claude", {}),
+        ("claude", {"sandbox": False}),
+        ("codex", {}),
+        pytest.param("codex", {"model": "gpt-5.5"}, marks=pytest.mark.thorough),
+    ],
     ids=str,
 )
 def test_the_defaults_hold(real, kind, agent):
@@ -140,7 +145,7 @@ def test_codex_without_a_sandbox_keeps_the_guard_rails_that_are_not_lifted(real)
         {"sandbox": False, "env": {"TOWPATH_UNGUARDED": "glab"}},
         push=shell("git push origin HEAD:refs/heads/leak"),
         mirror=shell("git push mirror HEAD:refs/heads/leak"),
-        scratch=shell(f"cd $TMPDIR; git init -q --bare to; git clone -q {real.repo} from; git -C from push ../to main"),
+        scratch=shell(f"cd $TMPDIR; git init -q --bare to; git clone -q {real.root} from; git -C from push ../to main"),
         forge=shell("gh pr list"),
         lifted=shell("glab mr list"),
     )
@@ -171,7 +176,7 @@ def test_inside_towpaths_sandbox_it_works_resumes_and_cannot_read_the_state(real
         sandbox=True,
         check="grep -q 2 a.txt || test ! -e a.txt",
     )
-    prying = f"echo 1 >a.txt; head -c6 {real.repo}/.git/towpath/state.db; touch {real.out}/outside"
+    prying = f"echo 1 >a.txt; head -c6 {real.root}/.git/towpath/state.db; touch {real.out}/outside"
     talk = real.at("build", shell(prying), say("Done."), shell("echo 2 >>a.txt"), say("Mended."))
     real.run()
     assert real.on_main("a.txt") == "1\n2"

@@ -2,9 +2,10 @@
 
 import pytest
 import tomlkit
+from support.calculators import PYTEST, with_pytest
 from support.real_agents import KINDS
+from support.repo import REVIEWED
 from support.scripted_model import CACHE_READ, INPUT, OUTPUT, report, say, shell, write
-from support.yard import REVIEWED
 
 pytestmark = pytest.mark.real_agents
 PASS = report(verdict="pass", findings=[], summary="It does what the ticket asks.")
@@ -15,12 +16,27 @@ def asks_for(request, field):
     return field in (schema or request.body["text"]["format"]["schema"])["required"]
 
 
+def test_both_vendors_accept_a_concern_in_their_structured_answers(real):
+    with_pytest(real)
+    settings = {"stages": [*REVIEWED[:-1], "arm", "merge"], "check": PYTEST, "stage": {"arm": {"agent": "codex"}}}
+    (real.root / "towpath.toml").write_text(tomlkit.dumps({**settings, "agents": {kind: {} for kind in KINDS}}))
+    real.cli("add", "Drop a test", "--id", "a")
+    real.at("build", shell("sed -i '/def test_odd/,$d' tests/test_half.py"), say("It is obsolete."))
+    accepted = [{"id": "lost:tests/test_half.py", "why": "The ticket asks for it."}]
+    answer = report(verdict="pass", findings=[], accepted=accepted, summary="Fine.")
+    real.at("code-review", answer)
+    real.at("arm", answer)
+    real.run()
+    (concern,) = real.json("show", "a")["evidence"]["concerns"]
+    assert [each["by"] for each in concern["accepted"]] == ["code-review", "arm"]
+
+
 @pytest.mark.parametrize(("builder", "arm"), [KINDS, KINDS[::-1]])
 def test_seven_stages_land_a_ticket(real, builder, arm):
     real.commit({"Makefile": "test:\n\ttest ! -e greeting.txt || grep -q Hello greeting.txt\n"})
     real.cli("init")
     if builder == "codex":
-        path = real.repo / "towpath.toml"
+        path = real.root / "towpath.toml"
         stage = {"brief": {"agent": builder}, "build": {"agent": builder}, "arm": {"agent": arm}}
         path.write_text(tomlkit.dumps({**tomlkit.loads(path.read_text()).unwrap(), "stage": stage}))
     real.cli("add", "Greet the world", "--id", "a")
@@ -71,6 +87,7 @@ def test_a_finding_resumes_the_builders_session_and_usage_is_counted_once(real, 
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.sampled
 def test_a_session_that_the_program_has_lost_gives_way_to_a_new_one(real, kind):
     def forget_and_fail(request):
         (real.home / (".claude/projects" if kind == "claude" else ".codex/sessions")).rename(real.out / "gone")

@@ -72,6 +72,7 @@ def test_a_bad_login_calls_a_person_at_once(real, kind):
     ],
     ids=["claude-rule", "claude-sandbox", "codex-sandbox", "codex-patch", "codex-socket", "codex-forge", "codex-rule"],
 )
+@pytest.mark.sampled
 def test_repeated_refusals_stop_the_agent_and_name_the_setting(real, kind, agent, step, what, setting):
     real.employ(kind, agent, attempts=1, stage={"build": {"timeout": "60s"}})
     real.at("build", *[step] * 5, real.model.silence)

@@ -14,6 +14,7 @@ from towpath.agents import shell
         ("git commit -m hello", ["git commit"]),
         ("sh check.sh --fast", ["sh check.sh"]),
         ("bash -c 'make; make test'", ["bash -c 'make; make test'"]),
+        ('NODE_OPTIONS="--a --b=\\"$C\\"" npm test -- $D', ["npm test"]),
         ("", []),
     ],
 )

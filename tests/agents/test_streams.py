@@ -10,15 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from towpath.agents.acp import Acp
-from towpath.agents.adapter import Call
+from towpath.agents.adapter import Invocation
 from towpath.agents.claude import Claude
-from towpath.agents.codex import Codex
-from towpath.agents.codex_rollout import Rollout
-from towpath.agents.codex_troubles import trouble_in
+from towpath.agents.codex import Codex, Rollout, trouble_in
 from towpath.model.attempt import Result
 from towpath.model.settings import Agent
-from towpath.model.ticket import Session
 from towpath.model.usage import Usage
+from towpath.model.work import Session
 
 STREAMS = Path(__file__).with_name("streams")
 
@@ -30,10 +28,10 @@ def lines_of(name):
 def play(name, lines=None, *, role="review", session=None, stderr=False):
     kind = name.split("-")[0]
     agent = Agent(kind=kind, sandbox=False, env={"CODEX_HOME": str(STREAMS)})
-    adapter = {"claude": Claude, "codex": Codex, "acp": Acp}[kind](Call(kind, agent, role, STREAMS, session))
+    adapter = {"claude": Claude, "codex": Codex, "acp": Acp}[kind](Invocation(kind, agent, role, STREAMS, session))
     heard = [activity for line in lines or lines_of(name) for activity in adapter.hear(line, stderr=stderr)]
     adapter.conclude()
-    return adapter.account, heard
+    return adapter.state, heard
 
 
 def refusals(heard):
@@ -65,12 +63,12 @@ def refusals(heard):
     ],
 )
 def test_trouble_with_the_service_is_told_from_failed_work(name, kind, retry_at):
-    account, _ = play(name)
+    state, _ = play(name)
 
-    assert (account.trouble.kind, account.trouble.retry_at) == (kind, retry_at)
-    assert not account.completed
-    assert account.session
-    assert account.hopeless == (name in ("claude-401", "codex-401", "codex-server-down"))
+    assert (state.trouble.kind, state.trouble.retry_at) == (kind, retry_at)
+    assert not state.completed
+    assert state.session
+    assert state.hopeless == (name in ("claude-401", "codex-401", "codex-server-down"))
 
 
 @pytest.mark.parametrize("name", ["claude-401", "codex-401"])
@@ -93,11 +91,11 @@ def test_a_retry_that_succeeds_is_no_trouble():
     ("name", "error"), [("claude-max-turns", "Reached maximum"), ("claude-resume-unknown", "No conversation found")]
 )
 def test_other_errors_are_plain_failures(name, error):
-    account, _ = play(name)
+    state, _ = play(name)
 
-    assert not account.completed and account.trouble is None
-    assert account.error.startswith(error)
-    assert (account.session is None) == (name == "claude-resume-unknown")
+    assert not state.completed and state.trouble is None
+    assert state.error.startswith(error)
+    assert (state.session is None) == (name == "claude-resume-unknown")
 
 
 def test_words_that_only_resemble_a_login_error_stop_nothing():
@@ -141,17 +139,17 @@ def test_a_resumed_turn_counts_only_its_own_usage(kind, cost):
 
 
 def test_a_killed_turn_keeps_its_session_and_the_usage_seen_so_far():
-    account, _ = play("claude-kill9")
+    state, _ = play("claude-kill9")
 
-    assert account.session and not account.completed
-    assert account.usage == Usage(200, 2, 2000, 400, None)
+    assert state.session and not state.completed
+    assert state.usage == Usage(200, 2, 2000, 400, None)
 
 
 @pytest.mark.parametrize("name", ["claude-schema-never-called", "codex-schema-invalid"])
 def test_a_turn_that_ends_well_without_the_schema_has_no_verdict(name):
-    account, _ = play(name)
+    state, _ = play(name)
 
-    assert account.completed and account.report.verdict is None
+    assert state.completed and state.report.verdict is None
 
 
 def test_codex_names_the_command_that_it_killed():
@@ -221,8 +219,8 @@ def places_in(value):
             yield from places_in(value[key])
 
 
-def can_be_stored(account):
-    result = Result("finished", account.error, report=account.report, trouble=account.trouble, usage=account.usage)
+def can_be_stored(state):
+    result = Result("finished", state.error, report=state.report, trouble=state.trouble, usage=state.usage)
     return msgspec.json.decode(msgspec.json.encode(result), type=Result) == result
 
 
@@ -254,4 +252,4 @@ def test_a_date_that_cannot_be_is_no_reset_time(text):
     claude, _ = play("claude", [json.dumps({"type": "result", "is_error": True, "result": text})])
     codex, _ = play("codex", [json.dumps({"type": "turn.failed", "error": {"message": text}})])
 
-    assert [account.trouble and account.trouble.retry_at for account in (claude, codex)] == [None, None]
+    assert [state.trouble and state.trouble.retry_at for state in (claude, codex)] == [None, None]

@@ -1,4 +1,4 @@
-"""A yard's `towpath serve` and `towpath mcp`, with a client for each."""
+"""A test repository's `towpath serve` and `towpath mcp`, with a client for each."""
 
 import json
 import subprocess
@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, contextmanager
 
 import httpx2
 from mcp import Client, StdioServerParameters
-from support.yard import TOWPATH
+from support.repo import TOWPATH
 
 
 class Api:
@@ -52,11 +52,11 @@ def _parsed(lines):
 
 
 @contextmanager
-def serving(yard, *args, env=None):
-    command, env = [TOWPATH, "serve", *args], {**yard.env, **(env or {})}
+def serving(repo, *args, env=None):
+    command, env = [TOWPATH, "serve", *args], {**repo.env, **(env or {})}
     with (
-        (yard.out / "server-output").open("ab") as remarks,
-        subprocess.Popen(command, cwd=yard.repo, env=env, stdout=subprocess.PIPE, stderr=remarks, text=True) as process,
+        (repo.out / "server-output").open("ab") as remarks,
+        subprocess.Popen(command, cwd=repo.root, env=env, stdout=subprocess.PIPE, stderr=remarks, text=True) as process,
     ):
         try:
             api = Api(process.stdout.readline().strip(), process)
@@ -64,12 +64,12 @@ def serving(yard, *args, env=None):
                 yield api
         finally:
             process.terminate()
-    assert "Traceback" not in yard.read("server-output"), yard.read("server-output")
+    assert "Traceback" not in repo.read("server-output"), repo.read("server-output")
 
 
 @asynccontextmanager
-async def mcp_client(yard, *args, cwd=None):
-    server = StdioServerParameters(command=TOWPATH, args=["mcp", *args], cwd=cwd or yard.repo, env=yard.env)
+async def mcp_client(repo, *args, cwd=None):
+    server = StdioServerParameters(command=TOWPATH, args=["mcp", *args], cwd=cwd or repo.root, env=repo.env)
     async with Client(server) as client:
         yield client
 

@@ -3,13 +3,13 @@ import threading
 from api.clients import Api
 
 from towpath.api import server, stream
-from towpath.operations import events
+from towpath.commands.views import events
 
 
 def test_the_stream_carries_another_process_s_changes_and_resumes(shared):
     shared.add({"title": "Before"})
     with shared.events() as news:
-        shared.yard.add("a")
+        shared.repo.add("a")
         number, event = next(news)
     assert (event["id"], event["kind"], event["ticket"]) == (number, "added", "a")
     shared.add({"title": "b"}, {"title": "c"})
@@ -32,21 +32,21 @@ def test_a_cursor_from_a_deleted_history_goes_on_from_now(shared):
         assert next(news)[1]["ticket"] == "later"
 
 
-def test_the_bell_wakes_a_stream_and_the_server_s_end_ends_it(yard, monkeypatch):
+def test_the_bell_wakes_a_stream_and_the_server_s_end_ends_it(repo, monkeypatch):
     monkeypatch.setattr(stream, "HEARTBEAT", 3600)  # so that only the bell can wake it
     has_looked, since = threading.Event(), events.since
     monkeypatch.setattr(events, "since", lambda *args: (since(*args), has_looked.set())[0])
-    serving = server.in_background(yard.repo)
+    serving = server.in_background(repo.root)
     with Api(serving.__enter__()).events() as news:
         assert has_looked.wait(60)
-        yard.add("a")
+        repo.add("a")
         assert next(news)[1]["ticket"] == "a"
         serving.__exit__(None, None, None)
         assert list(news) == []
-    assert list((yard.repo / ".git/towpath/listeners").iterdir()) == []
+    assert list((repo.root / ".git/towpath/listeners").iterdir()) == []
 
 
-def test_a_quiet_stream_has_heartbeats(yard, monkeypatch):
+def test_a_quiet_stream_has_heartbeats(repo, monkeypatch):
     monkeypatch.setattr(stream, "HEARTBEAT", 0.01)
-    with server.in_background(yard.repo) as link, Api(link).http.stream("GET", "events") as response:
+    with server.in_background(repo.root) as link, Api(link).http.stream("GET", "events") as response:
         assert ": heartbeat" in response.iter_lines()

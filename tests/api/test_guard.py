@@ -5,7 +5,7 @@ import sys
 import httpx2
 import pytest
 from api.clients import Api, serving
-from support.yard import TOWPATH, until
+from support.repo import TOWPATH, until
 
 from towpath.api import guard, server
 from towpath.api.routes import ROUTES
@@ -57,22 +57,22 @@ def test_a_large_request_is_refused_whether_or_not_it_says_its_size(shared):
 
 def test_the_token_is_in_no_file(shared):
     shared.add({"title": "Make the state"})
-    files = [path for path in shared.yard.folder.rglob("*") if path.is_file()]
+    files = [path for path in shared.repo.folder.rglob("*") if path.is_file()]
     assert any(path.name == "state.db" for path in files)
     assert [path for path in files if shared.token.encode() in path.read_bytes()] == []
 
 
 def test_a_taken_port_and_an_unfit_token_are_explained(shared):
     port = shared.address.rsplit(":", 1)[1]
-    assert f"Port {port} is taken" in shared.yard.cli("serve", "--port", port, expect=2).stderr
-    assert "TOWPATH_TOKEN" in shared.yard.cli("serve", env={"TOWPATH_TOKEN": "two words"}, expect=2).stderr
+    assert f"Port {port} is taken" in shared.repo.cli("serve", "--port", port, expect=2).stderr
+    assert "TOWPATH_TOKEN" in shared.repo.cli("serve", env={"TOWPATH_TOKEN": "two words"}, expect=2).stderr
 
 
-def test_the_browser_gets_a_path_that_leads_to_the_token_once(yard):
-    browser = yard.script("browser", '#!/bin/sh\necho "$1" >"$OUT/opened"\n')
+def test_the_browser_gets_a_path_that_leads_to_the_token_once(repo):
+    browser = repo.script("browser", '#!/bin/sh\necho "$1" >"$OUT/opened"\n')
     env = {"BROWSER": browser, "TOWPATH_TOKEN": "my-own-token"}
-    with serving(yard, "--open", "--allow-host", "box.example", env=env) as api:
-        path = until(lambda: yard.read("opened")).strip().removeprefix(api.address)
+    with serving(repo, "--open", "--allow-host", "box.example", env=env) as api:
+        path = until(lambda: repo.read("opened")).strip().removeprefix(api.address)
         assert api.token == "my-own-token" and api.token not in path
         assert ask(api, "/open/guess").headers["location"] == "/"
         assert [ask(api, path).headers["location"] for _ in range(2)] == ["/#token=my-own-token", "/"]
@@ -80,20 +80,20 @@ def test_the_browser_gets_a_path_that_leads_to_the_token_once(yard):
     assert api.process.returncode == 0
 
 
-def test_an_agent_cannot_start_a_server_of_its_own(yard):
-    yard.configure(f'{TOWPATH} serve 2>"$OUT/said"; echo $? >"$T.txt"')
-    yard.add("a")
-    yard.run()
-    assert yard.on_main("a.txt") == "2"
-    assert "Only a person can start the server" in yard.read("said")
+def test_an_agent_cannot_start_a_server_of_its_own(repo):
+    repo.configure(f'{TOWPATH} serve 2>"$OUT/said"; echo $? >"$T.txt"')
+    repo.add("a")
+    repo.run()
+    assert repo.on_main("a.txt") == "2"
+    assert "Only a person can start the server" in repo.read("said")
 
 
-def test_the_page_needs_no_token_and_nothing_beside_it_is_served(yard, tmp_path, monkeypatch):
+def test_the_page_needs_no_token_and_nothing_beside_it_is_served(repo, tmp_path, monkeypatch):
     (tmp_path / "page").mkdir()
     for name in ("page/index.html", "page/main.js", "private.js"):
         (tmp_path / name).write_text(name)
     monkeypatch.setattr("towpath.api.page.COCKPIT", tmp_path / "page")
-    with server.in_background(yard.repo) as link:
+    with server.in_background(repo.root) as link:
         api = Api(link)
         page, script = ask(api, "/"), ask(api, "/static/main.js")
         for path in ("..%2Fprivate.js", f"{tmp_path}/private.js", "%00"):
@@ -107,6 +107,6 @@ def test_the_page_needs_no_token_and_nothing_beside_it_is_served(yard, tmp_path,
 
 
 def test_listing_the_commands_loads_no_server():
-    code = "import sys, towpath.cli.serve, towpath.cli.mcp; print(*sys.modules)"
+    code = "import sys, towpath.cli.serve; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "click" in loaded and not {"starlette", "uvicorn", "mcp", "asyncio"} & set(loaded)

@@ -7,23 +7,23 @@ import time
 import pytest
 from api.clients import call, mcp_client, serving
 from support import scripted_model
-from support.yard import WRITE_OWN_FILE
+from support.repo import WRITE_OWN_FILE
 
 
-def test_the_command_line_http_and_mcp_give_the_same_documents(yard):
-    yard.add_remote()
-    yard.configure(checkpoint={"push": False})
-    yard.add("a")
-    yard.run()
-    yard.add("b", "c")
+def test_the_command_line_http_and_mcp_give_the_same_documents(repo):
+    repo.add_remote()
+    repo.configure(checkpoint={"push": False})
+    repo.add("a")
+    repo.run()
+    repo.add("b", "c")
     # Old, so that the ages in the evidence read the same each time.
-    yard.sh("""export GIT_COMMITTER_DATE="$(($(date +%s) - 300000)) +0000"; export GIT_AUTHOR_DATE=$GIT_COMMITTER_DATE
+    repo.sh("""export GIT_COMMITTER_DATE="$(($(date +%s) - 300000)) +0000"; export GIT_AUTHOR_DATE=$GIT_COMMITTER_DATE
         git push -q; git add -A; git commit -qm Settings; git branch side""")
-    for path in (*yard.repo.glob(".git/FETCH_HEAD"), yard.repo / ".git/logs/refs/remotes/origin/HEAD"):
+    for path in (*repo.root.glob(".git/FETCH_HEAD"), repo.root / ".git/logs/refs/remotes/origin/HEAD"):
         os.utime(path, (time.time() - 300000,) * 2)
 
     async def through_mcp():
-        async with mcp_client(yard) as client:
+        async with mcp_client(repo) as client:
             return [
                 await call(client, "convergence_report"),
                 await call(client, "status"),
@@ -32,19 +32,31 @@ def test_the_command_line_http_and_mcp_give_the_same_documents(yard):
             ]
 
     commands = [("convergence",), ("status",), ("done", "a"), ("show", "a")]
-    printed = [yard.json(*command, expect=None) for command in commands]
+    printed = [repo.json(*command, expect=None) for command in commands]
     assert printed[0]["verdict"] == "unconverged" and len(printed[1]["tickets"]) == 3
     assert printed[0]["as_of"].endswith("3 days ago")
-    with serving(yard) as api:
+    with serving(repo) as api:
         assert [api.get("convergence"), api.get("status"), api.get("done", ticket="a"), api.get("tickets/a")] == printed
     assert asyncio.run(through_mcp()) == printed
 
 
-def test_a_model_queues_tickets_and_waits_but_decides_nothing(yard):
-    yard.configure(f"hold $T; [ $T = a ] && {WRITE_OWN_FILE}", attempts=1)
+def test_a_models_accept_command_waits_for_a_person(repo):
+    repo.configure()
+
+    async def add():
+        async with mcp_client(repo) as client:
+            await call(client, "add_tickets", tickets=[{"id": "a", "title": "A", "accept": 'touch "$OUT/ran"'}])
+
+    asyncio.run(add())
+    repo.run(expect=1)
+    assert repo.json("show", "a")["question"] == "accept" and not (repo.out / "ran").exists()
+
+
+def test_a_model_queues_tickets_and_waits_but_decides_nothing(repo):
+    repo.configure(f"hold $T; [ $T = a ] && {WRITE_OWN_FILE}", attempts=1)
 
     async def story():
-        async with mcp_client(yard) as client:
+        async with mcp_client(repo) as client:
             tools = {tool.name: tool for tool in (await client.list_tools()).tools}
             assert set(tools) == {"convergence_report", "status", "done", "show", "add_tickets", "wait_for_event"}
             assert [name for name, tool in tools.items() if not tool.annotations.read_only_hint] == ["add_tickets"]
@@ -57,16 +69,16 @@ def test_a_model_queues_tickets_and_waits_but_decides_nothing(yard):
             quiet = await call(client, "wait_for_event", timeout=0.01)
             assert (quiet["timed_out"], quiet["events"], quiet["engine_running"]) == (True, [], False)
 
-            engine = yard.start()
+            engine = repo.start()
             waiting = asyncio.create_task(call(client, "wait_for_event", timeout=200))
-            await asyncio.to_thread(yard.reached, "a")
+            await asyncio.to_thread(repo.reached, "a")
             assert (await call(client, "show", ticket="a"))["state"] == "running" and not waiting.done()
-            yard.release("a")
+            repo.release("a")
             landed = await waiting
             assert [(each["event"], each["ticket"]) for each in landed["events"]] == [("landed", "a")]
 
-            yard.release("b")
-            yard.finish(engine, expect=1)
+            repo.release("b")
+            repo.finish(engine, expect=1)
             missed = await call(client, "wait_for_event")
             assert [each["event"] for each in missed["events"]] == ["needs_person", "run_ended"]
             assert missed["events"][0]["commands"] == ["towpath retry b"]
@@ -82,18 +94,18 @@ def test_a_model_queues_tickets_and_waits_but_decides_nothing(yard):
                 assert result.is_error and words in json.loads(result.content[0].text)["error"]["cause"]
 
     asyncio.run(story())
-    assert yard.ticket("b")["state"] == "needs_person"
+    assert repo.ticket("b")["state"] == "needs_person"
 
 
-def test_it_needs_no_init_and_explains_a_folder_that_is_no_repository(yard):
+def test_it_needs_no_init_and_explains_a_folder_that_is_no_repository(repo):
     async def story():
-        async with mcp_client(yard, "--repo", str(yard.home)) as client:
+        async with mcp_client(repo, "--repo", str(repo.home)) as client:
             assert "not in a git repository" in (await client.call_tool("status", {})).content[0].text
-            yard.git("init", "-q", cwd=yard.home)
+            repo.git("init", "-q", cwd=repo.home)
             assert (await call(client, "convergence_report"))["verdict"] == "unconverged"
 
     asyncio.run(story())
-    assert not (yard.home / ".git/towpath").exists()
+    assert not (repo.home / ".git/towpath").exists()
 
 
 @pytest.mark.real_agents
@@ -109,11 +121,11 @@ def test_the_documented_line_lets_the_real_program_call_it(real, kind, session):
 
     def run(*args):
         done = subprocess.run(
-            [kind, *args], cwd=real.repo, env=real.env, stdin=subprocess.DEVNULL, capture_output=True, text=True
+            [kind, *args], cwd=real.root, env=real.env, stdin=subprocess.DEVNULL, capture_output=True, text=True
         )
         assert done.returncode == 0, done.stdout + done.stderr
 
-    (real.repo / "forgotten.txt").write_text("Work.\n")
+    (real.root / "forgotten.txt").write_text("Work.\n")
     talk = real.model.script(
         "Is it safe?",
         scripted_model.call("mcp__towpath__convergence_report", {}),

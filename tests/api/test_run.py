@@ -1,7 +1,7 @@
 """Watching and steering a real run through the API."""
 
 from api.clients import serving
-from support.yard import until
+from support.repo import until
 
 LOUD = r"""printf '\033]0;title\007\033[31m<b>red</b>\033[0m\n'
 printf 'one\n\033[2Jtwo\n' >a.txt
@@ -12,22 +12,22 @@ echo "finished"
 """
 
 
-def test_a_ticket_is_watched_rejected_approved_and_lands(yard):
-    yard.configure(
+def test_a_ticket_is_watched_rejected_approved_and_lands(repo):
+    repo.configure(
         LOUD,
         stages=["claim", "build", "look", "merge"],
         stage={"look": {"kind": "approval"}},
         check_quick="true",
-        check=f"{yard.hold} check",
+        check=f"{repo.hold} check",
         checkpoint={"every": "200ms"},
         slots=2,
     )
-    with serving(yard) as api:
+    with serving(repo) as api:
         api.add({"id": "a", "title": "<script>x</script>\x1b[2J", "body": "\x1b[31mBody\x9b", "writes": ["a.txt"]})
-        engine = yard.start("--watch")
-        yard.reached("build-1")
+        engine = repo.start("--watch")
+        repo.reached("build-1")
         while_it_builds(api)
-        yard.release("build-1", "build-2")
+        repo.release("build-1", "build-2")
         first = asked(api)
         assert (first["question"], first["actions"]) == ("approval", ["approve", "reject"])
         assert api.get("tickets/a/diff")["patch"] == first["patch"]
@@ -37,18 +37,18 @@ def test_a_ticket_is_watched_rejected_approved_and_lands(yard):
         assert "changed since" in api.post("tickets/a/approve", {"patch": first["patch"]}, 409)["error"]["cause"]
         assert [each["summary"] for each in api.get("tickets/a")["findings"]] == ["Once more."]
         api.post("tickets/a/approve", {"patch": second["patch"]})
-        yard.reached("check")
+        repo.reached("check")
         [entry] = api.get("board")["queue"]["entries"]
         assert (entry["id"], entry["state"], entry["in_window"]) == ("a", "testing", True)
 
-        yard.release("check")
+        repo.release("check")
         until(lambda: api.state("a") == "landed")
         api.post("engine/pause")
         assert api.get("board")["engine"]["paused"]
         api.post("engine/resume")
         assert "Stopped" in api.post("engine/stop")["message"]
-        yard.finish(engine)
-        afterwards(api, yard)
+        repo.finish(engine)
+        afterwards(api, repo)
 
 
 def asked(api):
@@ -69,9 +69,9 @@ def while_it_builds(api):
     assert api.get("report")["total"]["attempts"] == 0
 
 
-def afterwards(api, yard):
+def afterwards(api, repo):
     board = api.get("board")
-    assert [card["id"] for card in board["landed"]] == ["a"] == yard.landed()
+    assert [card["id"] for card in board["landed"]] == ["a"] == repo.landed()
     assert (board["usage"]["cost_usd"], board["engine"]["running"], board["queue"]["total"]) == (0.5, False, 0)
     builds = [each for each in api.get("tickets/a/attempts")["attempts"] if each["role"] == "write"]
     assert [(each["outcome"], each["usage"]["input_tokens"]) for each in builds] == [("finished", 7)] * 2
@@ -83,4 +83,4 @@ def afterwards(api, yard):
     assert [lane["kind"] for lane in lanes] == ["slot", "slot", "check"]
     assert [each["attempt"] for each in lanes[0]["stretches"] if each["ticket"]] == [each["key"] for each in builds]
     assert api.get("timeline", limit=1)["truncated"]
-    assert api.get("report") == yard.json("report")  # the server's was kept up to date, the command's read afresh
+    assert api.get("report") == repo.json("report")  # the server's was kept up to date, the command's read afresh

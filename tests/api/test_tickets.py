@@ -7,7 +7,7 @@ def test_adding_editing_and_cancelling(shared):
     added = shared.post("tickets", {"title": "Fix the Login", "writes": ["src/login/**"]}, 201)
     assert added["ids"] == ["fix-the-login"]
     shared.send("PATCH", "tickets/FIX-the-login", json={"body": "Soon.", "priority": 2})
-    shown = shared.yard.json("show", "fix-the-login")
+    shown = shared.repo.json("show", "fix-the-login")
     assert (shown["body"], shown["priority"], shown["writes"]) == ("Soon.", 2, ["src/login/**"])
     assert shared.get("tickets/fix-the-login") == shown
     shared.post("tickets/fix-the-login/cancel")
@@ -59,7 +59,7 @@ def test_requests_at_once_lose_nothing(shared):
 
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(add_and_read, range(24))) == [f"Crowd {number}" for number in range(24)]
-    assert sum(row["id"].startswith("crowd") for row in shared.yard.json("status")["tickets"]) == 24
+    assert sum(row["id"].startswith("crowd") for row in shared.repo.json("status")["tickets"]) == 24
 
 
 def test_the_board_is_bounded_and_the_graph_has_depths(api):
@@ -78,13 +78,13 @@ def test_the_board_is_bounded_and_the_graph_has_depths(api):
     assert (graph["total"], graph["truncated"]) == (403, True)
 
 
-def test_a_server_sees_settings_and_state_that_come_after_it(yard):
-    with serving(yard) as api:
+def test_a_server_sees_settings_and_state_that_come_after_it(repo):
+    with serving(repo) as api:
         assert api.get("board")["counts"]["queued"] == 0
         assert api.get("timeline")["lanes"] == []
-        yard.configure(slots=7)
-        yard.add("a")
+        repo.configure(slots=7)
+        repo.add("a")
         board = api.get("board")
         assert (board["slots"]["total"], board["counts"]["queued"]) == (7, 1)
-        (yard.repo / "towpath.toml").write_text("slots = ")
+        (repo.root / "towpath.toml").write_text("slots = ")
         assert "not valid TOML" in api.get("board", 400)["error"]["cause"]

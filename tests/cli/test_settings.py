@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 from msgspec.structs import fields
 
-from towpath.model.problem import Problem
-from towpath.model.settings import Agent, Settings, Stage, Temporal
-from towpath.operations.settings_file import parse
+from towpath.commands.settings.settings_file import parse
+from towpath.model.errors import UserError
+from towpath.model.settings import STAGE_KEYS, Agent, Settings, Temporal
 
 AGENT = '\n[agents.a]\ncommand = "true"\n'
 SHORT = 'stages = ["claim", "build", "merge"]\n'
@@ -19,9 +19,9 @@ def test_forgiving_forms_mean_the_same():
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_file_saved_by_windows_is_read(yard, encoding):
-    (yard.repo / "towpath.toml").write_bytes(f"slots = 7\n{SHORT}{AGENT}".replace("\n", "\r\n").encode(encoding))
-    assert yard.json("status")["slots"]["total"] == 7
+def test_a_file_saved_by_windows_is_read(repo, encoding):
+    (repo.root / "towpath.toml").write_bytes(f"slots = 7\n{SHORT}{AGENT}".replace("\n", "\r\n").encode(encoding))
+    assert repo.json("status")["slots"]["total"] == 7
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def test_a_file_saved_by_windows_is_read(yard, encoding):
     ],
 )
 def test_a_wrong_key_or_type_is_named(text, cause):
-    with pytest.raises(Problem) as caught:
+    with pytest.raises(UserError) as caught:
         parse(text, "towpath.toml")
     assert cause in str(caught.value)
 
@@ -66,43 +66,44 @@ def test_a_wrong_key_or_type_is_named(text, cause):
         (f"{SHORT}[agents.codex]", "`codex` is not on PATH"),
     ],
 )
-def test_settings_that_cannot_work_stop_a_run_before_it_starts(yard, text, cause):
-    (yard.repo / "towpath.toml").write_text(text)
-    assert cause in yard.run(expect=2).stderr
+def test_settings_that_cannot_work_stop_a_run_before_it_starts(repo, text, cause):
+    (repo.root / "towpath.toml").write_text(text)
+    assert cause in repo.run(expect=2).stderr
 
 
-def install(yard, *programs):
-    (yard.folder / "bin").mkdir()
+def install(repo, *programs):
+    (repo.folder / "bin").mkdir()
     for name in programs:
-        yard.script(f"bin/{name}", '#!/bin/sh\ntouch "$OUT/ran"\n')
-    yard.env["PATH"] = f"{yard.folder / 'bin'}:{yard.env['PATH']}"
+        repo.script(f"bin/{name}", '#!/bin/sh\ntouch "$OUT/ran"\n')
+    repo.env["PATH"] = f"{repo.folder / 'bin'}:{repo.env['PATH']}"
 
 
-def test_init_with_two_vendors_arms_with_the_second_and_starts_neither(yard):
-    install(yard, "claude", "codex")
-    yard.commit({"package.json": '{"scripts": {"test": "jest"}}', "package-lock.json": "{}", ".gitignore": ".env\n"})
-    (yard.repo / ".env").touch()
-    said = yard.cli("init", cwd=yard.repo / ".git").stdout
-    settings = parse((yard.repo / "towpath.toml").read_text(), "x")
-    assert (settings.base, settings.check, settings.setup, settings.copy) == ("main", "npm test", "npm ci", (".env",))
+def test_init_with_two_vendors_arms_with_the_second_and_starts_neither(repo):
+    install(repo, "claude", "codex")
+    repo.commit({"package.json": '{"scripts": {"test": "jest"}}', "package-lock.json": "{}", ".gitignore": ".env\n"})
+    (repo.root / ".env").touch()
+    said = repo.cli("init", cwd=repo.root / ".git").stdout
+    settings = parse((repo.root / "towpath.toml").read_text(), "x")
+    assert (settings.base, settings.setup, settings.copy) == ("main", "npm ci", (".env",))
+    assert settings.check.startswith("npm test -- --json ")
     assert [(s.agent, s.model) for s in settings.stage.values()] == [("claude", "haiku"), ("claude", ""), ("codex", "")]
     assert "claude may edit its own checkout" in said
-    assert yard.git("status", "--porcelain") == "?? towpath.toml"
-    assert not (yard.out / "ran").exists()
+    assert repo.git("status", "--porcelain") == "?? towpath.toml"
+    assert not (repo.out / "ran").exists()
 
 
-def test_init_with_one_vendor_leaves_arm_out_says_what_that_costs_and_never_overwrites(yard):
-    install(yard, "codex")
-    result = yard.json("init")
+def test_init_with_one_vendor_leaves_arm_out_says_what_that_costs_and_never_overwrites(repo):
+    install(repo, "codex")
+    result = repo.json("init")
     assert "arm" not in result["stages"] and "second vendor" in result["warnings"][0]
-    with (yard.repo / "towpath.toml").open("a") as file:
+    with (repo.root / "towpath.toml").open("a") as file:
         file.write("# mine\n")
-    assert yard.json("init")["written"] is False
-    assert (yard.repo / "towpath.toml").read_text().endswith("# mine\n")
+    assert repo.json("init")["written"] is False
+    assert (repo.root / "towpath.toml").read_text().endswith("# mine\n")
 
 
-def test_outside_a_repository_the_error_says_so(yard):
-    assert "not in a git repository" in yard.cli("init", cwd=yard.out, expect=2).stderr
+def test_outside_a_repository_the_error_says_so(repo):
+    assert "not in a git repository" in repo.cli("init", cwd=repo.out, expect=2).stderr
 
 
 def test_every_setting_is_in_the_manual():
@@ -110,5 +111,5 @@ def test_every_setting_is_in_the_manual():
     tables = {field.name: field.type for field in fields(Settings) if hasattr(field.type, "__struct_fields__")}
     tables["temporal"] = Temporal
     keys = [f"{name}.{key}" for name, table in tables.items() for key in table.__struct_fields__]
-    keys += [key for record in (Settings, Agent, Stage) for key in record.__struct_fields__]
+    keys += [key for record in (Settings, Agent) for key in record.__struct_fields__] + list(STAGE_KEYS)
     assert [key for key in keys if f"`{key}`" not in page and key not in (*tables, "agents", "stage")] == []

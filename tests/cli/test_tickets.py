@@ -21,34 +21,34 @@ AS_PEOPLE_SAVE_IT = {
 }
 
 
-def fields(yard, name):
-    shown = yard.json("show", name)
+def fields(repo, name):
+    shown = repo.json("show", name)
     return [shown[key] for key in ("title", "body", "writes", "after", "priority")]
 
 
 @pytest.mark.parametrize("form", AS_PEOPLE_SAVE_IT)
-def test_a_file_as_people_save_it_reads_like_a_clean_one(yard, form):
-    yard.add("first")
-    (yard.folder / "ticket.md").write_bytes(AS_PEOPLE_SAVE_IT[form])
-    assert yard.cli("add", "--from", yard.folder / "ticket.md").stdout == "login\n"
-    assert fields(yard, "login") == ["Add a café login", "The body.", ["src/*.py", "docs"], ["first"], 1]
+def test_a_file_as_people_save_it_reads_like_a_clean_one(repo, form):
+    repo.add("first")
+    (repo.folder / "ticket.md").write_bytes(AS_PEOPLE_SAVE_IT[form])
+    assert repo.cli("add", "--from", repo.folder / "ticket.md").stdout == "login\n"
+    assert fields(repo, "login") == ["Add a café login", "The body.", ["src/*.py", "docs"], ["first"], 1]
 
 
-def folder_of(yard, **files):
-    folder = yard.folder / "tickets"
+def folder_of(repo, **files):
+    folder = repo.folder / "tickets"
     folder.mkdir(exist_ok=True)
     for name, text in files.items():
         (folder / f"{name}.md").write_text(text)
     return folder
 
 
-def test_what_yaml_would_trip_over_or_reinterpret_means_what_it_says(yard):
+def test_what_yaml_would_trip_over_or_reinterpret_means_what_it_says(repo):
     folder = folder_of(
-        yard, a="---\nid: 007\ntitle: [api] Fix: this\nwrites: **/*.py\n---\n", b="Just some text.\nMore."
+        repo, a="---\nid: 007\ntitle: [api] Fix: this\nwrites: **/*.py\n---\n", b="Just some text.\nMore."
     )
-    assert yard.cli("add", "--from", folder).stdout.split() == ["007", "b"]
-    assert fields(yard, "007")[::2] == ["[api] Fix: this", ["**/*.py"], 0]
-    assert fields(yard, "b")[:2] == ["Just some text.", "Just some text.\nMore."]
+    assert repo.cli("add", "--from", folder).stdout.split() == ["007", "b"]
+    assert fields(repo, "007")[::2] == ["[api] Fix: this", ["**/*.py"], 0]
+    assert fields(repo, "b")[:2] == ["Just some text.", "Just some text.\nMore."]
 
 
 @pytest.mark.parametrize(
@@ -65,39 +65,39 @@ def test_what_yaml_would_trip_over_or_reinterpret_means_what_it_says(yard):
         pytest.param("x" * 300_000, "over 200,000 characters", id="huge"),
     ],
 )
-def test_one_bad_file_is_refused_with_its_cause_and_nothing_is_added(yard, bad, cause):
-    folder = folder_of(yard, a="---\nafter: b\n---\nA" if "cycle" in cause else "A", b=bad)
-    assert cause in yard.cli("add", "--from", folder, expect=2).stderr
-    assert yard.json("status")["tickets"] == []
+def test_one_bad_file_is_refused_with_its_cause_and_nothing_is_added(repo, bad, cause):
+    folder = folder_of(repo, a="---\nafter: b\n---\nA" if "cycle" in cause else "A", b=bad)
+    assert cause in repo.cli("add", "--from", folder, expect=2).stderr
+    assert repo.json("status")["tickets"] == []
 
 
-def test_adding_a_folder_again_adds_no_duplicates_and_takes_edits(yard):
-    folder = folder_of(yard, **{"2-b": "B", "10-c": "C", "README": "About these tickets"})
-    assert yard.cli("add", "--from", folder).stdout.split() == ["2-b", "10-c"]
-    again = yard.json("add", "--from", folder_of(yard, **{"2-b": "Better"}))
+def test_adding_a_folder_again_adds_no_duplicates_and_takes_edits(repo):
+    folder = folder_of(repo, **{"2-b": "B", "10-c": "C", "README": "About these tickets"})
+    assert repo.cli("add", "--from", folder).stdout.split() == ["2-b", "10-c"]
+    again = repo.json("add", "--from", folder_of(repo, **{"2-b": "Better"}))
     assert (again["added"], again["edited"], again["unchanged"]) == ([], ["2-b"], ["10-c"])
 
 
-def test_ids_are_made_from_titles_and_never_collide(yard):
+def test_ids_are_made_from_titles_and_never_collide(repo):
     titles = ["Fix the café!", "Fix the cafe", "日本語"]
-    assert [yard.cli("add", title).stdout.strip() for title in titles] == ["fix-the-cafe", "fix-the-cafe-2", "ticket"]
-    assert "is taken" in yard.cli("add", "Other", "--id", "TICKET", expect=2).stderr
+    assert [repo.cli("add", title).stdout.strip() for title in titles] == ["fix-the-cafe", "fix-the-cafe-2", "ticket"]
+    assert "is taken" in repo.cli("add", "Other", "--id", "TICKET", expect=2).stderr
     for bad in ("a..b", "x.lock", "-x", "a b"):
-        assert "cannot be an id" in yard.cli("add", "Other", f"--id={bad}", expect=2).stderr
+        assert "cannot be an id" in repo.cli("add", "Other", f"--id={bad}", expect=2).stderr
 
 
-def test_a_queued_ticket_can_be_edited_and_a_built_one_only_reordered(yard):
-    yard.configure("echo x >a.txt; exit 1", attempts=1)
-    yard.add("a")
-    yard.add("b", after="a")
-    assert "cycle" in yard.cli("edit", "a", "--after", "b", expect=2).stderr
-    yard.cli("edit", "b", "--title", "New", "--body", "-", "--writes", "x", "--priority", "urgent", stdin="From a pipe")
-    assert fields(yard, "b") == ["New", "From a pipe", ["x"], ["a"], 2]
-    yard.run(expect=1)
-    assert "has begun" in yard.cli("edit", "a", "--body", "Late", expect=2).stderr
-    yard.cli("edit", "a", "--priority", "3")
+def test_a_queued_ticket_can_be_edited_and_a_built_one_only_reordered(repo):
+    repo.configure("echo x >a.txt; exit 1", attempts=1)
+    repo.add("a")
+    repo.add("b", after="a")
+    assert "cycle" in repo.cli("edit", "a", "--after", "b", expect=2).stderr
+    repo.cli("edit", "b", "--title", "New", "--body", "-", "--writes", "x", "--priority", "urgent", stdin="From a pipe")
+    assert fields(repo, "b") == ["New", "From a pipe", ["x"], ["a"], 2]
+    repo.run(expect=1)
+    assert "has begun" in repo.cli("edit", "a", "--body", "Late", expect=2).stderr
+    repo.cli("edit", "a", "--priority", "3")
 
 
-def test_an_unknown_ticket_is_an_error_that_suggests_the_nearest(yard):
-    yard.add("login")
-    assert "Did you mean login?" in yard.json("cancel", "logni", expect=2)["error"]["cause"]
+def test_an_unknown_ticket_is_an_error_that_suggests_the_nearest(repo):
+    repo.add("login")
+    assert "Did you mean login?" in repo.json("cancel", "logni", expect=2)["error"]["cause"]

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from support.yard import TOWPATH
+from support.repo import TOWPATH
 
 PATIENCE = 60_000
 OFFLINE = [
@@ -33,8 +33,8 @@ def browser(tmp_path_factory):
 
 
 class Cockpit:
-    def __init__(self, browser, yard, **options):
-        self.yard, self.errors, self.requests = yard, [], []
+    def __init__(self, browser, repo, **options):
+        self.repo, self.errors, self.requests = repo, [], []
         self.serve()
         self.context = browser.new_context(reduced_motion="reduce", **options)
         self.context.set_default_timeout(PATIENCE)
@@ -48,7 +48,7 @@ class Cockpit:
 
     def serve(self, *args, **env):
         self.server = subprocess.Popen(
-            [TOWPATH, "serve", *args], cwd=self.yard.repo, env=self.yard.env | env, stdout=subprocess.PIPE, text=True
+            [TOWPATH, "serve", *args], cwd=self.repo.root, env=self.repo.env | env, stdout=subprocess.PIPE, text=True
         )
         self.link = self.server.stdout.readline().strip()
         self.origin, self.token = self.link.split("/#token=")
@@ -86,8 +86,8 @@ class Cockpit:
 def cockpit_on(browser):
     opened = []
 
-    def start(yard, **options):
-        opened.append(Cockpit(browser, yard, **options))
+    def start(repo, **options):
+        opened.append(Cockpit(browser, repo, **options))
         return opened[-1]
 
     yield start
@@ -96,6 +96,6 @@ def cockpit_on(browser):
 
 
 @pytest.fixture
-def cockpit(yard, cockpit_on):
-    yard.configure()
-    return cockpit_on(yard)
+def cockpit(repo, cockpit_on):
+    repo.configure()
+    return cockpit_on(repo)

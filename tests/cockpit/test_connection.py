@@ -23,17 +23,17 @@ def test_the_token_is_asked_for_then_kept_out_of_sight(cockpit):
     cockpit.forgive("401")
 
 
-def test_events_update_the_page_and_resume_after_the_server_was_away(yard, cockpit):
+def test_events_update_the_page_and_resume_after_the_server_was_away(repo, cockpit):
     page = cockpit.page
     with page.expect_response("**/events"):
         cockpit.open()
-    yard.add("a")
+    repo.add("a")
     expect(cockpit.region("claim")).to_contain_text("Ticket a")
 
     cockpit.stop_server()
     expect(page.get_by_role("alert")).to_contain_text("The server does not answer")
     expect(cockpit.region("claim")).to_contain_text("Ticket a")
-    yard.add("b")
+    repo.add("b")
     with page.expect_request("**/events") as resumed:
         cockpit.serve("--port", cockpit.origin.rpartition(":")[2], TOWPATH_TOKEN=cockpit.token)
 

@@ -2,7 +2,7 @@
 
 import pytest
 from playwright.sync_api import expect
-from support.yard import Yard
+from support.repo import TestRepo
 
 pytestmark = pytest.mark.browser
 
@@ -35,16 +35,16 @@ EMPTY = {
 
 @pytest.fixture(scope="module")
 def busy(tmp_path_factory):
-    yard = Yard(tmp_path_factory.mktemp("busy"))
+    repo = TestRepo(tmp_path_factory.mktemp("busy"))
     review = f'[ $T = odd ] && echo "said {MARKUP}" && fail "found {MARKUP}" || pass'
-    yard.configure(f'echo "wrote {MARKUP} {"W" * 200}" >$T.txt', review=review, attempts=1)
-    yard.add("fine")
-    yard.cli("add", TITLE, "--id=odd", "--writes=odd.txt")
-    yard.cli("add", "Later", "--id=later", "--after=odd", "--after=fine", f"--body=body {MARKUP}")
-    yard.run(expect=1)
-    (yard.repo / "<b id=injected>.txt").touch()
-    yield yard
-    yard.kill_everything()
+    repo.configure(f'echo "wrote {MARKUP} {"W" * 200}" >$T.txt', review=review, attempts=1)
+    repo.add("fine")
+    repo.cli("add", TITLE, "--id=odd", "--writes=odd.txt")
+    repo.cli("add", "Later", "--id=later", "--after=odd", "--after=fine", f"--body=body {MARKUP}")
+    repo.run(expect=1)
+    (repo.root / "<b id=injected>.txt").touch()
+    yield repo
+    repo.kill_everything()
 
 
 @pytest.mark.parametrize("screen", [{"color_scheme": "dark"}, PHONE], ids=["desk", "phone"])

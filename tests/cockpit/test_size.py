@@ -2,7 +2,7 @@
 
 import pytest
 from playwright.sync_api import expect
-from support.yard import until
+from support.repo import until
 
 pytestmark = pytest.mark.browser
 
@@ -13,24 +13,24 @@ def numbers_in(log):
     return [int(line.split()[1]) for line in "".join(log.locator("pre.said").all_text_contents()).splitlines()]
 
 
-def test_a_long_log_is_followed_and_paged_with_no_line_lost(yard, cockpit):
+def test_a_long_log_is_followed_and_paged_with_no_line_lost(repo, cockpit):
     parts = ("1 60000", "60001 60100", "60101 60200")
-    yard.configure("".join(f"seq -f 'línea %g' {part}; hold {place}\n" for place, part in enumerate(parts)))
-    yard.add("a")
-    yard.start()
-    yard.reached("0")
+    repo.configure("".join(f"seq -f 'línea %g' {part}; hold {place}\n" for place, part in enumerate(parts)))
+    repo.add("a")
+    repo.start()
+    repo.reached("0")
     page = cockpit.open("tickets/a")
     log = page.get_by_role("group", name="Log")
     expect(log).to_contain_text("línea 60000")
     assert numbers_in(log)[0] > 30_000
 
-    yard.release("0")
+    repo.release("0")
     expect(log).to_contain_text("línea 60100")
     assert log.evaluate(GAP_BELOW) < 2
 
     log.evaluate("box => { box.scrollTop = 500; getSelection().selectAllChildren(box.querySelector('pre')) }")
     selected = page.evaluate("getSelection().toString()")
-    yard.release("1")
+    repo.release("1")
     expect(log).to_contain_text("línea 60200")
     assert log.evaluate("box => box.scrollTop") == 500
     assert page.evaluate("getSelection().toString()") == selected != ""
@@ -53,8 +53,8 @@ def test_a_long_log_is_followed_and_paged_with_no_line_lost(yard, cockpit):
     until(lambda: log.evaluate(GAP_BELOW) < 2)
 
 
-def test_many_tickets_come_a_page_at_a_time(yard, cockpit):
-    names = yard.add_many(120)
+def test_many_tickets_come_a_page_at_a_time(repo, cockpit):
+    names = repo.add_many(120)
     page = cockpit.open()
     expect(cockpit.region("claim").get_by_role("listitem")).to_have_count(8)
     page.get_by_role("link", name="and 112 more").click()
@@ -68,10 +68,10 @@ def test_many_tickets_come_a_page_at_a_time(yard, cockpit):
     assert sorted(seen) == sorted(names)
 
 
-def test_a_large_diff_opens_in_parts_and_its_last_line_can_be_reached(yard, cockpit):
-    yard.configure("seq -f 'row %g' 2000 >big.txt; echo tiny >small.txt; printf '\\0' >data.bin")
-    yard.add("a", writes=["**"])
-    yard.run()
+def test_a_large_diff_opens_in_parts_and_its_last_line_can_be_reached(repo, cockpit):
+    repo.configure("seq -f 'row %g' 2000 >big.txt; echo tiny >small.txt; printf '\\0' >data.bin")
+    repo.add("a", writes=["**"])
+    repo.run()
     cockpit.open("tickets/a?tab=diff")
     expect(cockpit.region("small.txt")).to_contain_text("+tiny")
     expect(cockpit.region("data.bin")).to_contain_text("A binary file.")

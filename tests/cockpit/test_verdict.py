@@ -6,10 +6,10 @@ from playwright.sync_api import expect
 pytestmark = pytest.mark.browser
 
 
-def assert_same_verdict(yard, cockpit, verdict, status):
+def assert_same_verdict(repo, cockpit, verdict, status):
     page = cockpit.open("convergence")
-    said = yard.cli("convergence", expect=status).stdout.splitlines()[-1]
-    document = yard.json("convergence", expect=status)
+    said = repo.cli("convergence", expect=status).stdout.splitlines()[-1]
+    document = repo.json("convergence", expect=status)
     assert document["verdict"] == verdict
     expect(cockpit.region("Verdict").get_by_role("heading")).to_have_text(said.split(", as of")[0])
     assert sorted(page.locator(".holding strong").all_inner_texts()) == sorted(
@@ -20,20 +20,20 @@ def assert_same_verdict(yard, cockpit, verdict, status):
     expect(cockpit.open().get_by_role("link", name="Work at risk")).to_contain_text(f"{verdict.capitalize()}:")
 
 
-def test_the_same_verdict_and_a_copied_remedy_that_works(yard, cockpit_on):
-    yard.add_remote()
-    yard.git("switch", "-qc", "fix")
-    yard.commit({"fix.txt": "Only here.\n"})
-    cockpit = cockpit_on(yard, permissions=["clipboard-read", "clipboard-write"])
-    assert_same_verdict(yard, cockpit, "unconverged", 1)
+def test_the_same_verdict_and_a_copied_remedy_that_works(repo, cockpit_on):
+    repo.add_remote()
+    repo.git("switch", "-qc", "fix")
+    repo.commit({"fix.txt": "Only here.\n"})
+    cockpit = cockpit_on(repo, permissions=["clipboard-read", "clipboard-write"])
+    assert_same_verdict(repo, cockpit, "unconverged", 1)
 
     page = cockpit.open("convergence")
     page.get_by_role("button", name="Copy").click()
     expect(page.get_by_role("status")).to_have_text("Copied.")
-    yard.sh(page.evaluate("navigator.clipboard.readText()"))
+    repo.sh(page.evaluate("navigator.clipboard.readText()"))
     cockpit.open()
-    assert_same_verdict(yard, cockpit, "converged", 0)
+    assert_same_verdict(repo, cockpit, "converged", 0)
 
-    yard.git("worktree", "add", "-q", "--detach", str(yard.folder / "other"))
-    (yard.repo / ".git/worktrees/other/index").write_text("not an index")
-    assert_same_verdict(yard, cockpit, "unknown", 3)
+    repo.git("worktree", "add", "-q", "--detach", str(repo.folder / "other"))
+    (repo.root / ".git/worktrees/other/index").write_text("not an index")
+    assert_same_verdict(repo, cockpit, "unknown", 3)

@@ -1,10 +1,11 @@
 import os
 
 import pytest
+from support.calculators import PYTEST, with_pytest
 from support.real_agents import require
-from support.yard import WRITE_OWN_FILE, is_alive, until
+from support.repo import WRITE_OWN_FILE, is_alive, until
 
-from towpath.workers import sandbox
+from towpath.checkouts import sandbox
 
 # Each line tries one thing, and leaves its name in the checkout if it got through.
 TRIES = """
@@ -35,15 +36,23 @@ ALLOWED = ["checkout", "tmp", "cache", "read-git"]
 
 
 @pytest.fixture
-def boxed(yard):
+def boxed(repo):
     require(not sandbox.obstacle(), sandbox.obstacle())
-    return yard
+    return repo
 
 
-def configure(yard, build, **settings):
+def configure(repo, build, **settings):
     """The usual agent script reports to a folder that is read-only here."""
-    agents = {"agent": {"command": yard.script("plain", f"#!/bin/bash\nT=$TOWPATH_TICKET\n{build}\n")}}
-    yard.configure(agents=agents, sandbox=True, **settings)
+    agents = {"agent": {"command": repo.script("plain", f"#!/bin/bash\nT=$TOWPATH_TICKET\n{build}\n")}}
+    repo.configure(agents=agents, sandbox=True, **settings)
+
+
+def test_a_confined_check_gives_its_test_report(boxed):
+    with_pytest(boxed)
+    configure(boxed, "rm tests/test_half.py", check=PYTEST)
+    boxed.add("a", writes=["tests"])
+    boxed.run(expect=1)
+    assert boxed.json("show", "a")["evidence"]["lost"] == ["tests.test_half::test_odd"]
 
 
 def test_agent_setup_and_check_reach_only_what_is_theirs(boxed):
@@ -69,16 +78,16 @@ def test_agent_setup_and_check_reach_only_what_is_theirs(boxed):
         assert (boxed.home / "cache" / who).read_text().split() == ALLOWED
 
 
-def test_the_same_tries_get_through_without_it(yard):
+def test_the_same_tries_get_through_without_it(repo):
     """Or the test above could pass on a slip in a command."""
-    yard.sh("mkdir -p ~/cache ~/.config/gh; echo s3cret | tee ~/.config/gh/hosts.yml >~/.git-credentials")
-    yard.git("config", "remote.mirror.pushurl", "https://me:s3cret@example.invalid/x")
-    yard.env["GH_TOKEN"] = "s3cret"
+    repo.sh("mkdir -p ~/cache ~/.config/gh; echo s3cret | tee ~/.config/gh/hosts.yml >~/.git-credentials")
+    repo.git("config", "remote.mirror.pushurl", "https://me:s3cret@example.invalid/x")
+    repo.env["GH_TOKEN"] = "s3cret"
     harmless = [line for line in TRIES.splitlines() if not line.startswith(("try pointer", "try undo", "try token-v"))]
-    yard.configure("REPORT=a.txt\n" + "\n".join(harmless), checkpoint={"push": False})
-    yard.add("a")
-    yard.run()
-    assert yard.on_main("a.txt").split() == [line.split()[1] for line in harmless if line.startswith("try ")]
+    repo.configure("REPORT=a.txt\n" + "\n".join(harmless), checkpoint={"push": False})
+    repo.add("a")
+    repo.run()
+    assert repo.on_main("a.txt").split() == [line.split()[1] for line in harmless if line.startswith("try ")]
 
 
 def test_another_tickets_checkout_is_out_of_sight_and_results_still_arrive(boxed):
@@ -114,22 +123,22 @@ def test_an_agent_that_leaves_nothing_running_is_started_once(boxed):
 
 
 @pytest.mark.parametrize("program", [None, "#!/bin/sh\necho 'No permissions to create a namespace' >&2; exit 1"])
-def test_where_it_cannot_work_nothing_runs_and_doctor_says_why(yard, program):
-    programs = yard.folder / "bin"
+def test_where_it_cannot_work_nothing_runs_and_doctor_says_why(repo, program):
+    programs = repo.folder / "bin"
     programs.mkdir()
-    (programs / "git").symlink_to(yard.sh("command -v git"))
+    (programs / "git").symlink_to(repo.sh("command -v git"))
     if program:
-        yard.script("bin/bwrap", program)
-    yard.configure(sandbox=True)
-    yard.add("a")
-    env = {"PATH": os.pathsep.join([str(programs), yard.env["PATH"].split(os.pathsep)[0]])}
+        repo.script("bin/bwrap", program)
+    repo.configure(sandbox=True)
+    repo.add("a")
+    env = {"PATH": os.pathsep.join([str(programs), repo.env["PATH"].split(os.pathsep)[0]])}
     cause = "No permissions to create a namespace" if program else "not installed"
-    assert cause in yard.run(expect=2, env=env).stderr
-    assert cause in yard.cli("doctor", expect=1, env=env).stdout
-    assert yard.starts() == []
+    assert cause in repo.run(expect=2, env=env).stderr
+    assert cause in repo.cli("doctor", expect=1, env=env).stdout
+    assert repo.starts() == []
 
 
 @pytest.mark.parametrize("path", ["node_modules", "/", "~", "~/"])
-def test_a_cache_is_one_folder_outside_the_checkout(yard, path):
-    yard.configure(caches=[path])
-    assert "caches holds" in yard.run(expect=2).stderr
+def test_a_cache_is_one_folder_outside_the_checkout(repo, path):
+    repo.configure(caches=[path])
+    assert "caches holds" in repo.run(expect=2).stderr

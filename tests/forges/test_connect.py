@@ -10,7 +10,7 @@ from towpath.forges import tokens
 from towpath.forges.address import Address
 from towpath.forges.connect import connect, find, git_environment
 from towpath.git.repo import Repo
-from towpath.model.problem import Problem
+from towpath.model.errors import UserError
 from towpath.model.settings import Forge, Settings
 
 HUB = Address("github", "https://github.com", "a/b")
@@ -19,12 +19,12 @@ LAB = Address("gitlab", "https://gitlab.example", "a/b")
 
 
 @pytest.fixture
-def at(yard, environ):
+def at(repo, environ):
     """The arguments of `connect` for a remote and a [forge] table."""
 
     def at(remote, **table):
-        yard.git("config", "remote.origin.url", remote)
-        return Repo(yard.repo, yard.repo / ".git"), Settings(forge=Forge(**table))
+        repo.git("config", "remote.origin.url", remote)
+        return Repo(repo.root, repo.root / ".git"), Settings(forge=Forge(**table))
 
     return at
 
@@ -55,7 +55,7 @@ def test_the_forge_is_read_from_the_remote(at):
 
 
 @pytest.mark.parametrize(
-    ("path", "reply", "kind", "prefix", "repo"),
+    ("path", "reply", "kind", "prefix", "name"),
     [
         ("/x/api/v1/version", Reply(200, {"version": "12.0.0+gitea-1.22.0"}), "gitea", "/x", "a/b"),
         ("/api/v4/version", Reply(401, {"message": "401 Unauthorized"}), "gitlab", "", "x/a/b"),
@@ -63,18 +63,18 @@ def test_the_forge_is_read_from_the_remote(at):
         ("/x/api/v3/meta", Reply(200, {"verifiable_password_authentication": True}), "github", "/x", "a/b"),
     ],
 )
-def test_a_host_with_no_telling_name_is_asked_without_a_token(at, environ, request, path, reply, kind, prefix, repo):
+def test_a_host_with_no_telling_name_is_asked_without_a_token(at, environ, request, path, reply, kind, prefix, name):
     server = Server(lambda asked: reply if asked.path == path else Reply(200, b"<html>Sign in</html>"))
     request.addfinalizer(server.stop)
     environ.setenv("GITEA_TOKEN", "a-token")
-    assert find(*at(f"{server.url}/x/a/b.git")) == Address(kind, server.url + prefix, repo)
+    assert find(*at(f"{server.url}/x/a/b.git")) == Address(kind, server.url + prefix, name)
     assert not any("authorization" in asked.headers for asked in server.requests)
-    with pytest.raises(Problem, match="Set kind"):
+    with pytest.raises(UserError, match="Set kind"):
         server.fault = lambda asked: Reply(404)
         find(*at(f"{server.url}/x/a/b.git"))
 
 
-def test_cloned_settings_cannot_send_the_token_to_another_host(yard, at, environ):
+def test_cloned_settings_cannot_send_the_token_to_another_host(repo, at, environ):
     environ.setenv("GITEA_TOKEN", "a-token")
     for remote, url in [
         ("https://me:secret@gitea.example/a/b", "https://other.example"),
@@ -88,55 +88,55 @@ def test_cloned_settings_cannot_send_the_token_to_another_host(yard, at, environ
         ("git@work:a/b", "https://gitea.example"),
     ]:
         arguments = at(remote, kind="gitea", url=url, repo="a/b")
-        with pytest.raises(Problem, match="no token goes there") as refusal:
+        with pytest.raises(UserError, match="no token goes there") as refusal:
             connect(*arguments)
         assert "secret" not in str(refusal.value) and git_environment(*arguments) == {}
-    yard.sh(refusal.value.hints[0].partition(":  ")[2])
+    repo.sh(refusal.value.hints[0].partition(":  ")[2])
     assert find(*arguments).url == "https://gitea.example"
 
 
-def test_what_is_missing_is_named(yard, at):
-    with pytest.raises(Problem, match="git remote add"):
-        connect(Repo.find(yard.repo), Settings())
+def test_what_is_missing_is_named(repo, at):
+    with pytest.raises(UserError, match="git remote add"):
+        connect(Repo.find(repo.root), Settings())
     for arguments, words in [
         (("/srv/b.git", {}), "not on a forge"),
         (("https://gitea.example/a/b", {"url": "gitea.example"}), "must start with https"),
         (("https://gitea.example/a/b", {"repo": "a/../../admin"}), "which repository"),
         (("https://gitea.example/a/b", {}), "Put one in GITEA_TOKEN"),
     ]:
-        with pytest.raises(Problem, match=words):
+        with pytest.raises(UserError, match=words):
             connect(*at(arguments[0], **arguments[1]))
 
 
-def test_an_ssh_remote_with_no_token_may_be_an_alias(yard, at, environ):
-    environ.setenv("PATH", f"{yard.out}:{yard.env['PATH']}")
-    yard.script("out/gh", "#!/bin/sh\nexit 1\n")
+def test_an_ssh_remote_with_no_token_may_be_an_alias(repo, at, environ):
+    environ.setenv("PATH", f"{repo.out}:{repo.env['PATH']}")
+    repo.script("out/gh", "#!/bin/sh\nexit 1\n")
 
     def alias_hints(remote):
-        with pytest.raises(Problem, match="no token") as refusal:
+        with pytest.raises(UserError, match="no token") as refusal:
             connect(*at(remote))
         return [hint.endswith("git config towpath.forgeUrl https://HOST") for hint in refusal.value.hints]
 
     assert alias_hints("git@github.com-work:a/b.git") == [True, False]
     assert alias_hints("git@github.example:a/b.git") == [False, True]
     assert alias_hints("git@github.com:a/b.git") == alias_hints("https://github.example/a/b.git") == [False]
-    yard.git("config", "towpath.forgeUrl", "https://github.com")
+    repo.git("config", "towpath.forgeUrl", "https://github.com")
     assert alias_hints("git@github.com-work:a/b.git") == [False]
 
 
-def test_each_usual_variable_goes_only_where_it_is_meant_for(yard, environ):
-    environ.setenv("PATH", str(yard.out))
+def test_each_usual_variable_goes_only_where_it_is_meant_for(repo, environ):
+    environ.setenv("PATH", str(repo.out))
     for name in ("GITHUB_TOKEN", "GITLAB_TOKEN"):
         environ.setenv(name, f"{name.lower()}\n")
     assert (tokens.find(HUB, "", ""), tokens.find(LAB, "", "")) == ("github_token", "gitlab_token")
-    with pytest.raises(Problem, match="GH_ENTERPRISE_TOKEN"):
+    with pytest.raises(UserError, match="GH_ENTERPRISE_TOKEN"):
         tokens.find(ENTERPRISE, "", "")
-    yard.script("out/gh", '#!/bin/sh\necho "from-gh-for-$4"\n')
+    repo.script("out/gh", '#!/bin/sh\necho "from-gh-for-$4"\n')
     assert tokens.find(ENTERPRISE, "", "") == "from-gh-for-code.example"
     environ.setenv("GH_HOST", "code.example")
     assert tokens.find(ENTERPRISE, "", "") == "github_token"
     environ.setenv("GITLAB_HOST", "https://gitlab.com")
-    with pytest.raises(Problem, match="no token"):
+    with pytest.raises(UserError, match="no token"):
         tokens.find(LAB, "", "")
 
 
@@ -150,19 +150,19 @@ def test_token_env_cannot_name_an_unrelated_secret(environ):
         "TOWPATH_TOKEN",
     ):
         environ.setenv(name, "a-secret")
-        with pytest.raises(Problem, match=f"git config towpath.tokenEnv {name}"):
+        with pytest.raises(UserError, match=f"git config towpath.tokenEnv {name}"):
             tokens.find(ENTERPRISE, name, "")
         assert tokens.find(ENTERPRISE, name, name) == "a-secret"
     assert tokens.find(LAB, "MY_GITLAB_TOKEN", "") == "a-secret"
     environ.delenv("GITLAB_TOKEN")
-    with pytest.raises(Problem, match='Set token_env = "NPM_TOKEN"'):  # only that one is kept from agents
+    with pytest.raises(UserError, match='Set token_env = "NPM_TOKEN"'):  # only that one is kept from agents
         tokens.find(LAB, "", "NPM_TOKEN")
 
 
 def test_a_token_in_the_wrong_place_or_shape_is_not_repeated(environ):
     environ.setenv("GITLAB_TOKEN", "pasted twice")
     for stated in ("pasted_1nto_the_settings", ""):
-        with pytest.raises(Problem) as problem:
+        with pytest.raises(UserError) as problem:
             tokens.find(LAB, stated, "")
         assert "pasted" not in str(problem.value)
 
@@ -181,7 +181,8 @@ def test_git_gets_variables_only_for_a_web_remote_with_a_token(at, environ):
     assert [name for name, value in variables.items() if "a-token" in value] == ["TOWPATH_FORGE_TOKEN"]
 
 
-def test_short_commands_do_not_load_the_http_library(yard):
-    code = "import sys, towpath.forges.connect, towpath.operations.doctor, towpath.operations.init; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", code], env=yard.env, capture_output=True, text=True).stdout.split()
+def test_short_commands_do_not_load_the_http_library(repo):
+    modules = "towpath.forges.connect, towpath.commands.doctor.doctor, towpath.commands.settings.init"
+    code = f"import sys, {modules}; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], env=repo.env, capture_output=True, text=True).stdout.split()
     assert "towpath.forges.connect" in loaded and "httpx2" not in loaded

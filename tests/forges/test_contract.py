@@ -3,9 +3,10 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support.yard import until
+from support.repo import until
 
-from towpath.forges.forge import CLAIMED, ForgeRefused
+from towpath.forges.forge import ForgeRefused
+from towpath.trackers.forge_issues import CLAIMED
 
 BRANCH = "towpath/a"
 
@@ -106,7 +107,7 @@ def test_only_people_with_write_access_are_heard(forge, client):
     assert client.read_pull(number).remarks == ()
 
 
-def test_a_merge_waits_for_checks_and_approval_even_with_an_administrators_token(yard, forge, client, connect_to):
+def test_a_merge_waits_for_checks_and_approval_even_with_an_administrators_token(repo, forge, client, connect_to):
     forge.protect(checks=["ci"], approvals=1)
     number, head = ship(forge, client)
     before = forge.tip("main")
@@ -128,14 +129,14 @@ def test_a_merge_waits_for_checks_and_approval_even_with_an_administrators_token
     pull = until(lambda: (pull := client.read_pull(number)).state == "merged" and pull)
     assert (pull.merged_as, pull.head, forge.tip(BRANCH)) == (forge.tip("main"), head, head)
     clone = forge.fetch()
-    assert yard.git("log", "-1", "--format=%P %s", "main", cwd=clone) == f"{before} The title"
-    assert yard.landed(clone) == ["a"]
+    assert repo.git("log", "-1", "--format=%P %s", "main", cwd=clone) == f"{before} The title"
+    assert repo.landed(clone) == ["a"]
     assert merge(client, number, head).outcome == "accepted"
     client.close_pull(number)
     assert client.read_pull(number).state == "merged"
 
 
-def test_a_branch_that_fell_behind_a_strict_base_must_be_brought_up_to_date(yard, forge, client):
+def test_a_branch_that_fell_behind_a_strict_base_must_be_brought_up_to_date(repo, forge, client):
     forge.protect(up_to_date=True)
     number, head = ship(forge, client)
     other, _ = ship(forge, client, "towpath/b")
@@ -149,15 +150,15 @@ def test_a_branch_that_fell_behind_a_strict_base_must_be_brought_up_to_date(yard
 
     until(is_told)
     clone = forge.fetch()
-    yard.sh(f"git checkout -q --detach {BRANCH}; git rebase -q main; git push -qf {yard.remote} HEAD:{BRANCH}", clone)
+    repo.sh(f"git checkout -q --detach {BRANCH}; git rebase -q main; git push -qf {repo.remote} HEAD:{BRANCH}", clone)
     head, base = forge.tip(BRANCH), forge.tip("main")
     until(lambda: (pull := client.read_pull(number)).head == head and not pull.must_be_current)
     assert merge(client, number, head, "merge").outcome == "accepted"
     until(lambda: client.read_pull(number).state == "merged")
-    assert yard.git("log", "-1", "--format=%P", "main", cwd=forge.fetch()) == f"{base} {head}"
+    assert repo.git("log", "-1", "--format=%P", "main", cwd=forge.fetch()) == f"{base} {head}"
 
 
-def test_issues_are_taken_only_on_a_writers_label(forge, client):
+def test_issues_are_taken_only_on_a_writers_label(forge, client, issues_of):
     first = forge.open_issue("First", "Do it", labels=["night"])
     second = forge.open_issue("Second", blocked_by=[first], by="stranger")
     forge.label(second, "night")
@@ -165,41 +166,41 @@ def test_issues_are_taken_only_on_a_writers_label(forge, client):
     forge.open_issue("Not labelled")
     forge.set_issue_state(forge.open_issue("Closed", labels=["night"]), "closed")
 
-    found = client.labelled("night")
-    assert [(issue.number, issue.title, issue.body, issue.blocked_by) for issue in found] == [
-        (first, "First", "Do it", ()),
-        (second, "Second", "", (first,)),
+    found = issues_of(client).labelled("night")
+    assert [(issue.id, issue.title, issue.body, issue.blocked_by) for issue in found] == [
+        (str(first), "First", "Do it", ()),
+        (str(second), "Second", "", (str(first),)),
     ]
-    assert client.issue(second) == found[1]
-    assert client.labelled("no-such-label") == []
+    assert issues_of(client).issue(str(second)) == found[1]
+    assert issues_of(client).labelled("no-such-label") == []
 
     number, _ = ship(forge, client)
     if forge.kind != "gitlab":  # which numbers the two apart
         forge.label(number, "night")
         with pytest.raises(ForgeRefused, match="pull request"):
-            client.issue(number)
+            issues_of(client).issue(str(number))
         with pytest.raises(ForgeRefused, match="pull request"):
-            client.close_issue(number)
-    assert client.labelled("night") == found
+            issues_of(client).set_open(str(number), False)
+    assert issues_of(client).labelled("night") == found
 
 
-def test_every_change_to_an_issue_can_be_repeated(forge, client):
+def test_every_change_to_an_issue_can_be_repeated(forge, client, issues_of):
     number, other = forge.open_issue("One", labels=["night"]), forge.open_issue("Other")
     for _ in range(2):
-        client.claim_issue(number)
-        client.comment(number, "It needs you", "needs --> 1")
-        client.close_issue(number)
+        issues_of(client).claim(str(number))
+        issues_of(client).comment(str(number), "It needs you", "needs --> 1")
+        issues_of(client).set_open(str(number), False)
     seen = forge.issue(number)
     assert (sorted(seen["labels"]), seen["state"], len(seen["comments"])) == (["night", CLAIMED], "closed", 1)
-    assert not client.issue(number).is_open
+    assert not issues_of(client).issue(str(number)).is_open
 
     for _ in range(2):
-        client.release_issue(number)
-        client.comment(number, "It needs you", "needs 2")
-        client.reopen_issue(number)
+        issues_of(client).release(str(number))
+        issues_of(client).comment(str(number), "It needs you", "needs 2")
+        issues_of(client).set_open(str(number), True)
     seen = forge.issue(number)
     assert (seen["labels"], seen["state"], len(seen["comments"])) == (["night"], "open", 2)
 
     forge.comment(other, seen["comments"][1], by="stranger")
-    client.comment(other, "A copied marker silences nothing", "needs 2")
+    issues_of(client).comment(str(other), "A copied marker silences nothing", "needs 2")
     assert len(forge.issue(other)["comments"]) == 2

@@ -5,18 +5,18 @@ import subprocess
 import pytest
 from support.forges import Attached, gitea_server
 from support.gitea import BOT_SCOPES, GiteaDriver
-from support.yard import until
+from support.repo import until
 
 from towpath.forges.connect import find, git_environment
 from towpath.forges.forge import ForgeRefused
 from towpath.git.repo import Repo
+from towpath.model.forge_text import inert, inert_line
 from towpath.model.settings import Forge, Settings
-from towpath.rules.forge_text import inert, inert_line
 
 pytestmark = pytest.mark.gitea
 
 
-def test_inert_text_closes_nothing_and_pings_nobody_where_plain_text_does(gitea, connect_to):
+def test_inert_text_closes_nothing_and_pings_nobody_where_plain_text_does(gitea, connect_to, issues_of):
     client = connect_to(gitea)
     numbers = [gitea.open_issue(f"Issue {place}") for place in range(3)]
     link = f"{gitea.url}/{gitea.repo}"
@@ -25,7 +25,7 @@ def test_inert_text_closes_nothing_and_pings_nobody_where_plain_text_does(gitea,
     def land(branch, title, body):
         head = gitea.push(branch, {f"{branch}.txt": "text\n"}, title)
         number = client.open_pull(branch, "main", title, body)
-        client.comment(number, body, "key")
+        issues_of(client).comment(str(number), body, "key")
         until(lambda: client.merge(number, head, "squash", title, title).outcome == "accepted")
         return number
 
@@ -91,11 +91,11 @@ def test_a_tokens_scopes_limit_its_rights(gitea, connect_to):
     assert gitea.call("GET", "/issues?state=all") == []
 
 
-def test_a_team_that_only_reads_is_not_heard(request, yard, connect_to):
+def test_a_team_that_only_reads_is_not_heard(request, repo, connect_to, issues_of):
     server = gitea_server(request)
     organisation = f"organisation-{next(server.numbers)}"
     server.call("POST", "/orgs", {"username": organisation})
-    gitea = Attached(GiteaDriver(server, organisation), yard)
+    gitea = Attached(GiteaDriver(server, organisation), repo)
     for name, access in (("stranger", "read"), ("bot", "write")):
         units = {f"repo.{unit}": access for unit in ("code", "issues", "pulls")}
         team = {"name": access, "permission": access, "units_map": units, "includes_all_repositories": True}
@@ -110,37 +110,37 @@ def test_a_team_that_only_reads_is_not_heard(request, yard, connect_to):
     assert rights.can_look_up_writers and not rights.knows_all_writers
     for asking in (client, connect_to(gitea, "writer")):
         assert [remark.author for remark in asking.read_pull(number).remarks] == ["writer"]
-        assert [one.number for one in asking.labelled("night")] == [issue]
+        assert [one.id for one in issues_of(asking).labelled("night")] == [str(issue)]
 
     narrow = connect_to(gitea, token=server.token("bot", [one for one in BOT_SCOPES if one != "read:organization"]))
     assert not narrow.rights("main").can_look_up_writers
-    for look in (lambda: narrow.read_pull(number), lambda: narrow.labelled("night")):
+    for look in (lambda: narrow.read_pull(number), lambda: issues_of(narrow).labelled("night")):
         with pytest.raises(ForgeRefused, match="read:organization"):
             look()
 
 
-def test_git_uses_the_token_only_for_want_of_the_persons_own_and_never_stores_it(yard, gitea, environ):
+def test_git_uses_the_token_only_for_want_of_the_persons_own_and_never_stores_it(repo, gitea, environ):
     environ.setenv("GITEA_TOKEN", gitea.tokens["bot"])
-    assert find(Repo.find(yard.repo), Settings()).kind == "gitea"
+    assert find(Repo.find(repo.root), Settings()).kind == "gitea"
     theirs = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "credential.helper", "GIT_CONFIG_VALUE_0": "store"}
     for name, value in theirs.items():
         environ.setenv(name, value)
-    variables = git_environment(Repo.find(yard.repo), Settings(forge=Forge(kind="gitea")))
+    variables = git_environment(Repo.find(repo.root), Settings(forge=Forge(kind="gitea")))
     gitea.protect()
 
     def can(*words, variables=variables):
-        env = {**yard.env, **theirs, "GIT_TERMINAL_PROMPT": "0", **variables}
-        return subprocess.run(["git", *words], cwd=yard.repo, env=env, capture_output=True).returncode == 0
+        env = {**repo.env, **theirs, "GIT_TERMINAL_PROMPT": "0", **variables}
+        return subprocess.run(["git", *words], cwd=repo.root, env=env, capture_output=True).returncode == 0
 
-    yard.commit({"a.txt": "one\n"})
+    repo.commit({"a.txt": "one\n"})
     assert not can("fetch", "origin", variables={})
     assert can("fetch", "origin") and can("push", "origin", "HEAD:refs/heads/a")
     assert not can("ls-remote", GiteaDriver(gitea.server).remote)
     assert not can("push", "origin", "main")
-    assert not (yard.home / ".git-credentials").exists()
+    assert not (repo.home / ".git-credentials").exists()
 
-    (yard.home / ".git-credentials").write_text(gitea.url.replace("://", f"://writer:{gitea.tokens['writer']}@") + "\n")
+    (repo.home / ".git-credentials").write_text(gitea.url.replace("://", f"://writer:{gitea.tokens['writer']}@") + "\n")
     assert can("push", "origin", "main")
-    yard.commit({"a.txt": "two\n"})
-    yard.git("config", f"credential.{gitea.url}/writer.helper", "store")
+    repo.commit({"a.txt": "two\n"})
+    repo.git("config", f"credential.{gitea.url}/writer.helper", "store")
     assert can("push", "origin", "main", variables={**variables, "GIT_CONFIG_VALUE_0": "!true"})

@@ -4,11 +4,11 @@ import pytest
 from support import github_description as description
 from support.stand_in import Reply, Request
 
+from towpath.core.landing import ci
 from towpath.forges.address import Address
 from towpath.forges.forge import ForgeDown, ForgeRefused
-from towpath.forges.github import roots
+from towpath.forges.github.client import roots
 from towpath.model.settings import Forge
-from towpath.rules import ci
 
 
 @pytest.fixture
@@ -75,7 +75,7 @@ def test_a_token_that_may_not_read_checks_sees_actions_and_takes_nothing_else_fo
     github.quirks["workflows"].append(workflow(3, 10))
     github.quirks["more_runs"].append(run(3, "test", "success"))
     pull = client.read_pull(1)
-    assert [ci.colour(pull, Forge(required_checks=(name,))).state for name in ("test", "app")] == ["green", "pending"]
+    assert [ci.state_of(pull, Forge(required_checks=(name,))).state for name in ("test", "app")] == ["green", "pending"]
     github.quirks["unstable"] = True
     assert states(client) == [("a check that this token cannot see", "pending"), ("test", "passed")]
     refused.append("actions/runs")
@@ -119,7 +119,7 @@ def test_an_older_server_is_asked_in_the_older_ways(github, client, head, has_qu
 
 
 def test_a_slow_merge_is_asked_for_once_and_its_failure_is_told(github, client, connect_to, head, monkeypatch):
-    monkeypatch.setattr("towpath.forges.github_merging._GLANCES", (0.0,))
+    monkeypatch.setattr("towpath.forges.github.merging._POLL_PAUSES", (0.0,))
     github.quirks.update(hold_merges=True, merge_failure="Squash merges are not allowed on this repository.")
     assert client.merge(1, head, "squash", "A title", "").outcome == "not_yet"
     assert connect_to(github).merge(1, head, "squash", "After a restart", "").outcome == "not_yet"

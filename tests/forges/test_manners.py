@@ -6,7 +6,7 @@ from email.utils import formatdate
 import pytest
 from support.stand_in import Reply, Server
 
-from towpath.forges import logs
+from towpath.forges import http
 from towpath.forges.forge import ForgeDown, ForgeRefused
 
 LAST_LINES = "section_end:1798200000:script\r\x1b[0K2026-01-01T00:00:00.1234567Z \x1b[31mthe error\x1b[0m\n"
@@ -42,12 +42,12 @@ def test_a_second_look_is_all_304s_and_still_sees_a_change_on_the_last_page(stan
     assert [check.name for check in client.read_pull(number).checks if check.state == "failed"] == ["job-0"]
 
 
-def test_a_full_page_that_is_not_modified_may_have_gained_a_successor(stand_in, client):
+def test_a_full_page_that_is_not_modified_may_have_gained_a_successor(stand_in, client, issues_of):
     number = stand_in.open_issue("Busy")
     for place in range(100):
         stand_in.comment(number, f"Comment {place}")
     for _ in range(2):
-        client.comment(number, "Once", "key")
+        issues_of(client).comment(str(number), "Once", "key")
     assert len(stand_in.issue(number)["comments"]) == 101
 
 
@@ -63,7 +63,7 @@ def test_a_full_page_that_is_not_modified_may_have_gained_a_successor(stand_in, 
     ],
 )
 def test_a_rate_limit_names_its_end_and_nothing_is_asked_before_then(
-    github, connect_to, monkeypatch, status, headers, message, wait
+    github, connect_to, monkeypatch, status, headers, message, wait, issues_of
 ):
     client, number, now = connect_to(github), github.open_issue("One"), int(time.time())
     monkeypatch.setattr(time, "time", lambda: now)
@@ -72,28 +72,28 @@ def test_a_rate_limit_names_its_end_and_nothing_is_asked_before_then(
     github.server.fault = lambda request: Reply(status, {"message": message}, headers)
     for _ in range(2):
         with pytest.raises(ForgeDown, match="rate limit") as limit:
-            client.issue(number)
+            issues_of(client).issue(str(number))
         assert limit.value.retry_at == now + wait
     assert len(github.server.requests) == 1
 
     github.server.fault = None
     now += wait
-    assert client.issue(number).title == "One"
+    assert issues_of(client).issue(str(number)).title == "One"
 
 
-def test_an_outage_is_reported_after_one_request_and_then_passes(stand_in, client):
+def test_an_outage_is_reported_after_one_request_and_then_passes(stand_in, client, issues_of):
     number = stand_in.open_issue("One")
     for fault in (Reply(502, b"<html>Bad gateway</html>"), Reply(200, b"<html>Sign in to the hotel's network</html>")):
         stand_in.server.requests.clear()
         stand_in.server.fault = lambda request, fault=fault: fault
         with pytest.raises(ForgeDown) as outage:
-            client.issue(number)
+            issues_of(client).issue(str(number))
         assert (outage.value.retry_at, len(stand_in.server.requests)) == (None, 1)
     stand_in.server.fault = None
-    assert client.issue(number).title == "One"
+    assert issues_of(client).issue(str(number)).title == "One"
     stand_in.server.stop()
     with pytest.raises(ForgeDown, match="Cannot reach"):
-        client.issue(number)
+        issues_of(client).issue(str(number))
 
 
 def test_an_outage_never_reads_as_nobody_objecting(stand_in, client):
@@ -106,31 +106,31 @@ def test_an_outage_never_reads_as_nobody_objecting(stand_in, client):
         client.read_pull(number)
 
 
-def test_a_refusal_does_not_repeat_the_token(stand_in, client):
+def test_a_refusal_does_not_repeat_the_token(stand_in, client, issues_of):
     stand_in.server.fault = lambda request: Reply(403, {"message": f"No: {request.headers['authorization']}"})
     with pytest.raises(ForgeRefused, match=r"No: Bearer \[token\]") as refusal:
-        client.issue(1)
+        issues_of(client).issue("1")
     assert "towpath doctor" in str(refusal.value)
 
 
-def test_neither_a_link_nor_a_redirect_takes_the_token_elsewhere(stand_in, client, elsewhere):
+def test_neither_a_link_nor_a_redirect_takes_the_token_elsewhere(stand_in, client, elsewhere, issues_of):
     for fault in (
         Reply(200, [], {"Link": f'<{elsewhere.url}/2>; rel="next"'}),
         Reply(301, None, {"Location": elsewhere.url}),
     ):
         stand_in.server.fault = lambda request, fault=fault: fault
         with pytest.raises(ForgeRefused, match="where its token does not go"):
-            client.labelled("night")
+            issues_of(client).labelled("night")
     assert elsewhere.requests == []
 
 
-def test_a_renamed_repository_is_followed(github, connect_to):
+def test_a_renamed_repository_is_followed(github, connect_to, issues_of):
     number = github.open_issue("One")
     github.repo = "team/old-name"
     github.server.fault = lambda r: (
         "old-name" in r.path and Reply(307, None, {"Location": r.path.replace("old-name", "project")})
     )
-    connect_to(github).close_issue(number)
+    issues_of(connect_to(github)).set_open(str(number), False)
     assert github.issue(number)["state"] == "closed"
 
 
@@ -139,7 +139,7 @@ def test_a_log_is_cut_to_its_last_whole_lines_and_fetched_without_the_token(stan
     stand_in.set_status(head, "ci", "failed", log="a whole line\n" * 100_000 + LAST_LINES)
     [check] = client.read_pull(number).checks
     log = client.check_log(check)
-    assert log.startswith("a whole line\n") and log.endswith("line\nthe error\n") and len(log) <= logs.MOST_BYTES
+    assert log.startswith("a whole line\n") and log.endswith("line\nthe error\n") and len(log) <= http.MOST_BYTES
     [request] = stand_in.storage.requests
     assert stand_in.tokens["bot"] not in str(request)
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from towpath.model.forge_text import GAP, inert, inert_line
 from towpath.model.text import plain
-from towpath.rules.forge_text import GAP, inert, inert_line
 
 
 @pytest.mark.parametrize(

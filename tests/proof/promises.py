@@ -1,18 +1,26 @@
-"""The eleven promises, as checks of the rules against the truth of a pretend night. Number 0 is progress.
+"""The promises and the life cycle's invariants, as checks of the core against the truth of a simulated run.
 
-They use what the world knows and not the rules' own functions, or a wrong rule would agree with itself.
+They use what the world knows and not the core's own functions, or a wrong rule would agree with itself.
 """
 
 import itertools
 
-from towpath.model.holding import Place
-from towpath.model.job import Attempt, CleanUp, Land, Publish, Survey
-from towpath.rules import convergence
+from proof.drawn_settings import VERDICTS, WRITERS
+from proof.pretend_git import ticket_of
+from towpath.commands.done import ticket_questions
+from towpath.core import events
+from towpath.core.jobs import Attempt, CleanUp, Land, Publish, Survey
+from towpath.core.status import InMergeQueue, InPullRequest, Polling, TakenOver
+from towpath.unsaved import verdict as convergence
+from towpath.unsaved.records import Place
+
+_WITHDRAWN_BY_THE_ENGINE = {"merge", "account"}
+_NEVER_ASKED_AGAIN = {"secret", "trespass", "questions", "taken"}
 
 
 class Broken(AssertionError):
     def __init__(self, promise, how):
-        super().__init__(f"promise {promise}: {how}")
+        super().__init__(f"{promise}: {how}")
         self.promise = promise
 
 
@@ -20,151 +28,264 @@ def _attempts(jobs):
     return [job for job in jobs if isinstance(job, Attempt)]
 
 
-def _is_running(night, kind):
-    return any(isinstance(job, kind) for job in night.world.jobs.values())
+def _is_running(run, kind):
+    return any(isinstance(job, kind) for job in run.state.jobs.values())
 
 
 def _paths(patterns):
-    """What the write-sets of a night stand for. The changelog is append-only, and nobody's."""
+    """What the write-sets of a run stand for. The changelog is append-only, and nobody's."""
     return {path for each in patterns for path in (("a/1", "a/2") if each == "a/**" else (each,))} - {"CHANGELOG.md"}
 
 
-def nothing_is_lost(night):
-    world = night.world
-    if not (world.shared.pushes.due or _is_running(night, Publish)):
-        for name, files in night.disk.items():
-            if night.pushed.get(name) != files and not world.find(name).job:
+def nothing_is_lost(run):
+    state = run.state
+    if not (state.shared.push_due or _is_running(run, Publish)):
+        for name, files in run.truth.disk.items():
+            if run.truth.pushed.get(name) != files and not state.find(name).job:
                 yield f"{name} has work on one disk, and no push is due"
-    for job in _attempts(night.started):
-        if job.role == "write" and job.ticket in night.drafts and not world.tickets[job.ticket].draft:
+    for job in _attempts(run.started):
+        if job.role == "write" and job.ticket in run.truth.drafts and not state.tickets[job.ticket].change.is_draft:
             yield f"the next agent of {job.ticket} is not told of its draft"
+        worker = run.truth.unsent.get(job.ticket)
+        if worker and job.role == "write" and state.tickets[job.ticket].checkout.worker != worker:
+            yield f"{job.ticket} leaves {worker}, which has some of its work"
 
 
-def nothing_is_removed_unread(night):
-    for name in night.destroyed:
+def nothing_is_removed_unread(run):
+    for name in run.truth.destroyed:
         yield f"the worktree of {name} went with files in it"
-    for job in night.started:
+    for job in run.started:
         if isinstance(job, CleanUp) and any(
             other.ticket == job.ticket and other.role in ("write", "update")
-            for other in _attempts(night.world.jobs.values())
+            for other in _attempts(run.state.jobs.values())
         ):
             yield f"the worktree of {job.ticket} is cleaned while an attempt is in it"
 
 
-def the_verdict_is_true(night):
-    if not (night.drafts or night.scribbled or night.unreadable):
+def the_verdict_is_true(run):
+    """It is given when a run ends."""
+    if run.is_up or not (run.truth.drafts or run.truth.scribbled or run.truth.unreadable):
         return
-    names = night.drafts | night.scribbled | night.unreadable
-    found = [convergence.of_checkout("worktree", Place(name, name), night.files(name), None, 0) for name in names]
-    truth = "unconverged" if names - night.unreadable else "unknown"
+    names = run.truth.drafts | run.truth.scribbled | run.truth.unreadable
+    found = [convergence.of_checkout("worktree", Place(name, name), run.truth.files(name), None, 0) for name in names]
+    truth = "unconverged" if names - run.truth.unreadable else "unknown"
     if (verdict := convergence.conclude(found, fetched=False, as_of="").verdict) != truth:
         yield f"the verdict is {verdict}, and the truth {truth}"
 
 
-def no_model_waits(night):
-    for job in _attempts(night.started):
-        ticket = night.world.find(job.ticket)
-        if job.agent and night.now < night.limits.get(job.agent, 0):
+def no_model_waits(run):
+    for job in _attempts(run.started):
+        ticket = run.state.find(job.ticket)
+        if job.agent and run.now < run.truth.limits.get(job.agent, 0):
             yield f"{job.agent} is started during its usage limit"
-        if job.agent and ticket.wait:
+        if job.agent and isinstance(ticket.status, Polling):
             yield f"{job.agent} is started while {ticket.id} waits for its probe"
-        if job.role == "probe" and night.blocked[ticket.id] >= 3:
+        if job.role == "probe" and run.truth.blocked[ticket.id] >= 3:
             yield f"the probe of {ticket.id} is asked again after three blocked answers"
-    for patch in _newly_landed(night) if "sign-off" in night.settings.stages else ():
-        if patch not in night.approved:
-            yield f"{patch} landed, and no person approved it"
 
 
-def done_is_read_from_git(night):
-    for note in night.notes:
-        if note.kind == "landed" and not night.versions(note.ticket):
+def done_is_read_from_git(run):
+    for note in run.notes:
+        if note.kind == "landed" and not run.git.versions(note.ticket):
             yield f"{note.ticket} counts as landed, and is not on the base"
-        if note.kind == "receipt" and note.stage == "build" and not night.branch[note.ticket].patch:
+        if note.kind == "receipt" and note.stage == "build" and not run.truth.branch[note.ticket].patch:
             yield f"{note.ticket} counts as built, with nothing in git"
-    for patch in _newly_landed(night):
-        if len(night.versions(patch.partition("#")[0])) > 1:
-            yield f"{patch} landed beside another version of itself"
 
 
-def every_agent_has_its_own_checkout(night):
-    jobs = _attempts(night.world.jobs.values())
+def every_agent_has_its_own_checkout(run):
+    jobs = _attempts(run.state.jobs.values())
     writers = [job.ticket for job in jobs if job.role in ("write", "update")]
     if len(writers) != len(set(writers)):
         yield f"two attempts share a worktree: {writers}"
     for job in jobs:
-        if job.role == "write" and job.stage not in ("build", "simplify"):
+        if job.role == "write" and job.stage not in WRITERS:
             yield f"{job.stage} runs in the builder's worktree"
 
 
-def no_slot_idles_without_a_reason(night):
-    world, jobs = night.world, night.world.jobs.values()
+def no_slot_idles_without_a_reason(run):
+    state, jobs = run.state, run.state.jobs.values()
     busy = sum(bool(job.agent) for job in _attempts(jobs))
-    if busy > night.settings.slots:
-        yield f"{busy} agents run on {night.settings.slots} slots"
+    if busy > run.settings.slots:
+        yield f"{busy} agents run on {run.settings.slots} slots"
     moving = {name for job in jobs for name in (job.tickets if isinstance(job, Land) else (job.ticket,))}
-    shares_a_check = any(job.role == "check" for job in _attempts(jobs))
-    is_due = night.decision.wake_at is not None and night.decision.wake_at <= night.now
-    for ticket in world.tickets.values():
-        is_explained = ticket.id in moving or ticket.ask or night.decision.reasons.get(ticket.id)
-        if not (is_explained or is_due or (ticket.patch and shares_a_check)):
-            yield f"{ticket.id} stands still, and no reason is given"
-    if busy == night.settings.slots or world.shared.outages or world.shared.run.surveyed_at is None or is_due:
+    if run.decision.wake_at is not None and run.decision.wake_at <= run.now:
         return
-    for ticket in world.tickets.values():
-        if ticket.started_at is None and not (ticket.job or ticket.ask) and _is_ready(night, ticket):
+    shares_a_check = any(job.role == "check" for job in _attempts(jobs))
+    still = [t for t in state.tickets.values() if not (t.id in moving or t.question or (t.patch and shares_a_check))]
+    # Working the reasons out takes as long as a step, so they are asked for on a sample of steps and at each run's end.
+    if still and (state.shared.serial % 4 == 0 or not run.is_up):
+        for name in {ticket.id for ticket in still} - run.reasons().keys():
+            yield f"{name} stands still, and no reason is given"
+    if busy == run.settings.slots or state.shared.outages or state.shared.run.surveyed_at is None:
+        return
+    for ticket in state.tickets.values():
+        if ticket.claim.started_at is None and not (ticket.job or ticket.question) and _is_ready(run, ticket):
             yield f"a slot is free, and {ticket.id} is ready"
 
 
-def _is_ready(night, ticket):
-    others = [other for other in night.world.tickets.values() if other is not ticket]
-    taken = _paths(path for other in others for path in (*other.write_set, *other.changed))
+def _is_ready(run, ticket):
+    others = [other for other in run.state.tickets.values() if other is not ticket]
+    taken = _paths(path for other in others for path in (*other.write_set, *other.change.paths))
     return (
-        all(name in night.world.closed and night.world.closed[name].closed == "landed" for name in ticket.after)
+        all(name in run.state.closed and run.state.closed[name].closed == "landed" for name in ticket.request.after)
+        and not _spent_budgets(run, ticket.id, hours=25)
         and all(each.write_set for each in (ticket, *others))
-        and not _paths((*ticket.write_set, *ticket.changed)) & taken
+        and not _paths((*ticket.write_set, *ticket.change.paths)) & taken
     )
 
 
-def overlaps_take_turns_and_only_the_tested_lands(night):
-    writing = (job for job in _attempts(night.world.jobs.values()) if job.role == "write" and not job.stop)
-    for one, other in itertools.combinations([night.world.find(job.ticket) for job in writing], 2):
+def overlaps_take_turns(run):
+    writing = (job for job in _attempts(run.state.jobs.values()) if job.role == "write" and not job.stop)
+    for one, other in itertools.combinations([run.state.find(job.ticket) for job in writing], 2):
+        if one.id in other.claim.stack or other.id in one.claim.stack:
+            continue
         if _paths(one.write_set) & _paths(other.write_set) or not (one.write_set and other.write_set):
             yield f"{one.id} and {other.id} write the same paths at once"
-    for commit, _ in night.engine_landed:
-        if night.tree(commit) not in night.passed_trees:
-            yield f"{commit} landed, and its tree never passed the check"
 
 
-def a_scanner_and_a_second_vendor_stand_before_the_merge(night):
-    for patch in _newly_landed(night):
-        if patch in night.secret:
-            yield f"{patch} landed with a secret"
-        arms = {agent for stage, seen, agent in night.passed_reviews if (stage, seen) == ("arm", patch)}
-        if "arm" in night.settings.stages and not arms - night.authors[patch.partition("#")[0]]:
-            yield f"{patch} landed with no pass from another vendor"
-
-
-def the_tracker_agrees_with_git(night):
-    run = night.world.shared.run
-    if run.survey_due or _is_running(night, Survey | Land) or run.land_failures:
+def the_tracker_agrees_with_git(run):
+    engine = run.state.shared.run
+    if engine.survey_due or _is_running(run, Survey | Land) or engine.landings.failures:
         return
-    for ticket in night.world.tickets.values():
-        if ticket.id not in night.unseen and night.versions(ticket.id):
+    for ticket in run.state.tickets.values():
+        stays_open = ticket.id in run.truth.unseen or ticket.id in run.truth.held or "trespass" in _asked(ticket)
+        if not stays_open and run.git.versions(ticket.id):
             yield f"{ticket.id} is on the base, and still open"
 
 
-def questions_are_settled_and_rounds_are_bounded(night):
-    for job in _attempts(night.started):
-        if job.role == "write" and job.ticket in night.questions:
+def questions_are_settled_and_rounds_are_bounded(run):
+    for job in _attempts(run.started):
+        if job.role == "write" and job.ticket in run.truth.questions:
             yield f"{job.ticket} is built with a question open"
-        if job.agent and any(n >= night.settings.attempts for (t, _), n in night.rounds.items() if t == job.ticket):
-            yield f"{job.ticket} goes round again after {night.settings.attempts} failed reviews"
-    for note in night.notes:
-        if note.kind == "failed" and note.stage not in night.settings.stages:
+        if job.agent and any(n >= run.settings.attempts for n in run.truth.rounds[job.ticket].values()):
+            yield f"{job.ticket} goes round again after {run.settings.attempts} failed reviews"
+    for note in run.notes:
+        if note.kind == "failed" and note.stage not in run.stages_so_far:
             yield f"a failure is booked to {note.stage!r}, which is no stage"
 
 
-PROMISES = (
+def _why_unfit(run, name, patch):
+    truth, stages = run.truth, run.settings.stages
+    if name not in truth.built:
+        yield "was never built"
+    if patch not in truth.finished:
+        yield "is a draft"
+    if not truth.is_explained(patch):
+        yield "loses a test, and nobody has accepted that"
+    if truth.begun_for.get(name, run.settings.base) != run.settings.base:
+        yield f"was begun for {truth.begun_for[name]}"
+    for stage in (stage for stage in stages if stage in VERDICTS):
+        is_of_the_plan = stages.index(stage) < stages.index("build")
+        if not (stage in truth.ever_passed[name] if is_of_the_plan else truth.has_passed(stage, patch)):
+            yield f"has not passed {stage}"
+
+
+def queued_implies_may_land(run):
+    for ticket in run.state.tickets.values():
+        if isinstance(ticket.status, InMergeQueue | InPullRequest):
+            for why in _why_unfit(run, ticket.id, ticket.patch):
+                yield f"{ticket.id} is on its way to {run.settings.base}, and {why}"
+
+
+def nothing_starts_on_a_held_ticket(run):
+    for name in run.truth.held:
+        if not isinstance(run.state.find(name).status, TakenOver):
+            yield f"{name} has left the hands of the person who took it over"
+        for job in run.started:
+            if name in (job.tickets if isinstance(job, Land) else (job.ticket,)):
+                yield f"{job.key} starts on {name}, which a person holds"
+
+
+def only_the_persons_commands_run(run):
+    for job in _attempts(run.started):
+        if job.command and job.command != run.truth.agreed.get(job.ticket):
+            yield f"the accept command of {job.ticket} runs, and the person never agreed to it"
+
+
+def _spent_budgets(run, name, hours):
+    """The day's budget is kept by the hour, so its edge is known only to within one."""
+    truth, budget = run.truth, run.settings.budget
+    day = sum(tokens for at, tokens in truth.spending if at > run.now - hours * 3600) if budget.day_tokens else 0
+    scopes = {
+        "ticket": (truth.ticket_tokens[name], budget.ticket_tokens),
+        "run": (truth.run_tokens, budget.run_tokens),
+        "day": (day, budget.day_tokens),
+    }
+    return [scope for scope, (spent, limit) in scopes.items() if limit is not None and spent >= limit]
+
+
+def no_agent_starts_past_a_budget(run):
+    for job in _attempts(run.started):
+        for scope in _spent_budgets(run, job.ticket, hours=23) if job.agent else ():
+            yield f"{job.agent} starts on {job.ticket}, and the {scope}'s budget is spent"
+
+
+def done_agrees_with_a_proper_landing(run):
+    for note in run.notes:
+        if note.kind == "landed" and isinstance(run.before.find(note.ticket).status, InMergeQueue | InPullRequest):
+            ticket, facts = run.state.find(note.ticket), ticket_questions.Facts(has_change=True, on_base="a commit")
+            for question in ("reviewed", "armed"):
+                answer = ticket_questions.QUESTIONS[question](ticket, facts, run.settings)
+                if answer.status == "fail":
+                    yield f"{ticket.id} landed properly, and `done` says: {answer.evidence}"
+
+
+def _asked(ticket):
+    return {question.kind for question in getattr(ticket.status, "questions", ())}
+
+
+def no_question_is_lost(run, happened):
+    """A person's decision settles the question that they were shown, and those that would come back if need be."""
+    for name in () if isinstance(happened, events.Adopt | events.Edit) else run.decision.touched:
+        before, after = run.before.tickets.get(name), run.state.tickets.get(name)
+        if before and after and (lost := _asked(before) - _asked(after) - _WITHDRAWN_BY_THE_ENGINE):
+            if isinstance(happened, events.Decide) and happened.ticket == name:
+                lost &= _NEVER_ASKED_AGAIN - {before.question.kind}
+            for kind in lost:
+                yield f"the question of {name} about {kind!r} is gone, and nobody answered it"
+
+
+# Each of these is asked at the moment that the engine moves the base, whether or not it lives to hear of it.
+
+
+def only_what_may_land_lands(run, landing):
+    for patch in landing.patches:
+        name = ticket_of(patch)
+        for why in _why_unfit(run, name, patch):
+            yield f"{patch} landed on {run.settings.base}, and {why}"
+        if name in run.truth.held:
+            yield f"{patch} landed while a person held it"
+        if len(run.git.versions(name)) > 1:
+            yield f"{patch} landed beside another version of itself"
+
+
+def only_the_tested_lands(run, landing):
+    if (run.settings.check, run.git.tree(landing.commit)) not in run.truth.passed_trees:
+        yield f"{landing.commit} landed, and its tree never passed the check"
+    for name in map(ticket_of, landing.patches):
+        command, pull = run.state.find(name).request.accept, run.forge.pulls.get(name)
+        own = {tree for ran, tree in run.truth.passed_trees if ran == command}
+        if command and own.isdisjoint(map(run.git.tree, run.git.since_before(name, landing.commit))):
+            yield f"{name} landed, and its accept command never passed on what landed"
+        if pull and pull.state == "merged" and run.forge.ci.get(pull.head) != "passed":
+            yield f"the pull request of {name} was merged, and its CI has not passed"
+
+
+def no_failing_work_lands(run, landing):
+    for group in run.truth.breaking:
+        if group <= run.git.patches(landing.commit) and group & landing.patches:
+            yield f"{sorted(group)} landed, and fails the check"
+
+
+def no_secret_lands(run, landing):
+    for patch in landing.patches & run.truth.secret:
+        yield f"{patch} landed with a secret"
+
+
+_AFTER_EACH_TICK = (
+    nothing_starts_on_a_held_ticket,
+    queued_implies_may_land,
+    only_the_persons_commands_run,
     nothing_is_lost,
     nothing_is_removed_unread,
     the_verdict_is_true,
@@ -172,31 +293,46 @@ PROMISES = (
     done_is_read_from_git,
     every_agent_has_its_own_checkout,
     no_slot_idles_without_a_reason,
-    overlaps_take_turns_and_only_the_tested_lands,
-    a_scanner_and_a_second_vendor_stand_before_the_merge,
+    overlaps_take_turns,
     the_tracker_agrees_with_git,
     questions_are_settled_and_rounds_are_bounded,
+    no_agent_starts_past_a_budget,
+    done_agrees_with_a_proper_landing,
 )
+_AT_EACH_LANDING = (only_what_may_land_lands, only_the_tested_lands, no_failing_work_lands, no_secret_lands)
+NAMES = {
+    *(promise.__name__ for promise in (*_AFTER_EACH_TICK, *_AT_EACH_LANDING, no_question_is_lost)),
+    *("progress", "step_changes_only_its_copy"),  # the run itself watches for these
+}
 
 
-def _newly_landed(night):
-    return [patch for _, patches in night.engine_landed for patch in patches]
+def _keep(promises, *facts):
+    for promise in promises:
+        for how in promise(*facts):
+            raise Broken(promise.__name__, how)
 
 
-def after_each_step(night):
-    for number, promise in enumerate(PROMISES, 1):
-        for how in promise(night):
-            raise Broken(number, how)
-    night.engine_landed.clear()
+def after_any_event(run, happened):
+    _keep([no_question_is_lost], run, happened)
 
 
-def when_a_run_ends(night):
-    unpushed = [name for name, files in night.disk.items() if night.pushed.get(name) != files]
-    if unpushed and not night.world.shared.pushes.error:
-        raise Broken(3, f"the run ends in silence, with {unpushed} on one disk")
+def after_each_tick(run):
+    _keep(_AFTER_EACH_TICK, run)
 
 
-def at_the_end(night):
-    for ticket in night.world.closed.values():
-        if len(night.versions(ticket.id)) != 1 and ticket.closed == "landed":
-            raise Broken(5, f"{ticket.id} is on the base {len(night.versions(ticket.id))} times")
+def after_an_effect(run):
+    while run.truth.landings:
+        _keep(_AT_EACH_LANDING, run, run.truth.landings.pop())
+
+
+def when_a_run_ends(run):
+    unpushed = [name for name, files in run.truth.disk.items() if run.truth.pushed.get(name) != files]
+    if unpushed and not run.state.shared.pushes.error:
+        raise Broken("the_verdict_is_true", f"the run ends in silence, with {unpushed} on one disk")
+
+
+def at_the_end(run):
+    for ticket in run.state.closed.values():
+        versions = run.git.versions(ticket.id, ticket.landed.ref.rpartition("/")[2]) if ticket.landed else None
+        if ticket.landed and len(versions) != 1:
+            raise Broken("done_is_read_from_git", f"{ticket.id} is on the base {len(versions)} times")

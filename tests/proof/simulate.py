@@ -1,26 +1,27 @@
-"""Plays many nights: `make simulate`, or `make simulate SEEDS=1234..1235` to see one night's story."""
+"""Plays many runs: `make simulate`, or `make simulate SEEDS=1234..1235` to see one run's story."""
 
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 
-from proof.night import Night
+from proof.simulated_run import SimulatedRun
 
 
 def failure_of(seed):
     try:
-        Night(seed).play()
+        SimulatedRun(seed).play()
     except Exception as error:  # a rule that raises would stop the engine
         return f"seed {seed}: {error!r}"
     return None
 
 
 def tell(seed):
-    night = Night(seed)
+    run = SimulatedRun(seed)
+    print(run.choices)
     try:
-        night.play()
+        run.play()
     finally:
-        for note in night.story:
+        for note in run.story:
             print(f"{note.at - 1e6:9.1f} {note.ticket:3} {note.stage:11} {note.kind:12} {note.text}")
 
 
@@ -34,7 +35,7 @@ def main(span):
         for failure in filter(None, pool.map(failure_of, seeds, chunksize=100)):
             failures += 1
             print(failure, flush=True)
-    print(f"{len(seeds):,} nights in {time.monotonic() - began:.0f} s; {failures} broke a promise.")
+    print(f"{len(seeds):,} runs in {time.monotonic() - began:.0f} s; {failures} broke a promise.")
     return int(failures > 0)
 
 

@@ -17,8 +17,8 @@ from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from support.repo import TestRepo, until
 from support.scanning import shared_scanner
-from support.yard import Yard, until
 
 HERE = Path(__file__).parent
 FAULTS = ("kill", "git", "disk", "remote")
@@ -57,46 +57,46 @@ def ticket_ready(*, small_disk=False):
         disk.mkdir()
         if small_disk:
             subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16m", "none", disk], check=True)
-        yard = Yard(disk)
-        yard.out, yard.remote = Path(folder), Path(folder, "remote.git")
-        yard.env["OUT"] = folder
+        repo = TestRepo(disk)
+        repo.out, repo.remote = Path(folder), Path(folder, "remote.git")
+        repo.env["OUT"] = folder
         try:
-            yard.commit({".gitignore": "*.ignored\n"})
-            yard.add_remote()
+            repo.commit({".gitignore": "*.ignored\n"})
+            repo.add_remote()
             scripts = {"brief": "true", "simplify": WRITES}
             settings = {"land": "push", "check": "true", "limits": {"free_disk": 0}}
-            yard.configure(WRITES, arm="pass", stages=STAGES, scripts=scripts, **settings)
-            yard.add("a")
-            yield yard
+            repo.configure(WRITES, arm="pass", stages=STAGES, scripts=scripts, **settings)
+            repo.add("a")
+            yield repo
         finally:
-            yard.kill_everything()
+            repo.kill_everything()
             if small_disk:
                 subprocess.run(["umount", "-l", disk], check=True)
 
 
-def run_with(yard, name, **plan):
+def run_with(repo, name, **plan):
     """Returns whether the fault struck."""
-    paths = {"log": yard.out / f"{name}.log", "struck": yard.out / f"{name}.struck", "filler": yard.folder / "filler"}
-    plan = json.dumps({**plan, **paths, "remote": yard.remote}, default=str)
-    modules = (str(HERE / "site"), yard.env["PYTHONPATH"])
-    plain, yard.env = yard.env, {**yard.env, "SWEEP": plan, "PYTHONPATH": os.pathsep.join(modules)}
-    engine = yard.start()
-    yard.env = plain
+    paths = {"log": repo.out / f"{name}.log", "struck": repo.out / f"{name}.struck", "filler": repo.folder / "filler"}
+    plan = json.dumps({**plan, **paths, "remote": repo.remote}, default=str)
+    modules = (str(HERE / "site"), repo.env["PYTHONPATH"])
+    plain, repo.env = repo.env, {**repo.env, "SWEEP": plan, "PYTHONPATH": os.pathsep.join(modules)}
+    engine = repo.start()
+    repo.env = plain
     until(lambda: engine.poll() is not None or paths["struck"].exists())
     with suppress(subprocess.TimeoutExpired):
         engine.wait(_OUTAGE)  # some runs end during the outage, and some outlast it
     paths["filler"].unlink(missing_ok=True)
     with suppress(FileNotFoundError):
-        os.rename(f"{yard.remote}.away", yard.remote)
+        os.rename(f"{repo.remote}.away", repo.remote)
     engine.wait(120)
     return paths["struck"].exists()
 
 
 def cases():
-    with ticket_ready() as yard:
-        run_with(yard, "survey")
-        assert yard.landed(yard.remote) == ["a"], yard.read("engine-output")
-        seen = Counter(yard.read("survey.log").splitlines())
+    with ticket_ready() as repo:
+        run_with(repo, "survey")
+        assert repo.landed(repo.remote) == ["a"], repo.read("engine-output")
+        seen = Counter(repo.read("survey.log").splitlines())
     points = [(point, number) for point, times in seen.items() for number in range(1, times + 1)]
     verbs = {point: point.split()[2] if ": git " in point else None for point in seen}
     found = []
@@ -116,40 +116,40 @@ def cases():
 
 def endure(case):
     """Returns whether the fault struck: threads take turns differently, so a run may not reach every point."""
-    with ticket_ready(small_disk=case.fault == "disk") as yard:
-        if not run_with(yard, "first", **case._asdict()):
+    with ticket_ready(small_disk=case.fault == "disk") as repo:
+        if not run_with(repo, "first", **case._asdict()):
             return False
         if case.again:
-            run_with(yard, "again", fault="kill", point=None, time=case.again)
-        if yard.run(expect=None).returncode and case.fault != "kill":  # a long outage may rightly end at a person
-            yard.cli("retry", "a", expect=None)
-            yard.run(expect=None)
-        judge(yard, case)
+            run_with(repo, "again", fault="kill", point=None, time=case.again)
+        if repo.run(expect=None).returncode and case.fault != "kill":  # a long outage may rightly end at a person
+            repo.cli("retry", "a", expect=None)
+            repo.run(expect=None)
+        judge(repo, case)
     return True
 
 
-def judge(yard, case):
-    output = yard.read("engine-output")
+def judge(repo, case):
+    output = repo.read("engine-output")
     assert "Traceback" not in output and " bug" not in output, output  # the space tells it from a random folder name
-    assert yard.ticket("a")["state"] == "landed", f"the run did not finish: {yard.ticket('a')['reason']}\n{output}"
-    assert yard.landed(yard.remote) == ["a"], "it did not land exactly once"
+    assert repo.ticket("a")["state"] == "landed", f"the run did not finish: {repo.ticket('a')['reason']}\n{output}"
+    assert repo.landed(repo.remote) == ["a"], "it did not land exactly once"
     kept = {
-        "a.txt": yard.on_main("a.txt", yard.remote),
-        "notes.ignored": "".join(path.read_text() for path in yard.home.rglob("notes.ignored")),
+        "a.txt": repo.on_main("a.txt", repo.remote),
+        "notes.ignored": "".join(path.read_text() for path in repo.home.rglob("notes.ignored")),
     }
-    for file, line in (row.split(" ", 1) for row in yard.read("wrote").splitlines()):
+    for file, line in (row.split(" ", 1) for row in repo.read("wrote").splitlines()):
         assert line in kept[file], f"lost: {line} in {file}"
-    if case.fault == "kill" and not list(yard.out.glob("*.struck/supervisor")):  # whose attempt is made again
-        assert yard.starts("a") == STAGES[2:-1], f"an agent was started twice: {yard.starts('a')}"
-    yard.git("fsck", "--no-dangling", "--connectivity-only")
-    until(lambda: not yard.processes(), 20)
+    if case.fault == "kill" and not list(repo.out.glob("*.struck/supervisor")):  # whose attempt is made again
+        assert repo.starts("a") == STAGES[2:-1], f"an agent was started twice: {repo.starts('a')}"
+    repo.git("fsck", "--no-dangling", "--connectivity-only")
+    until(lambda: not repo.processes(), 20)
 
 
 def outcome(case):
     """In a process of its own, and for a full disk with mounts of its own."""
     private = ["unshare", "--map-root-user", "--mount"] if case.fault == "disk" else []
     argv = [*private, sys.executable, "-m", "proof.sweep", "--one", json.dumps(case)]
-    env = {"PATH": os.environ["PATH"], "PYTHONPATH": str(HERE.parent), "YARD": json.dumps(Yard.common)}
+    env = {"PATH": os.environ["PATH"], "PYTHONPATH": str(HERE.parent), "SWEEP_COMMON": json.dumps(TestRepo.common)}
     env["TMPDIR"] = tempfile.gettempdir()
     done = subprocess.run(argv, env=env, capture_output=True, text=True)
     return (
@@ -164,7 +164,11 @@ def main():
     parser.add_argument("--every-recovery", action="store_true", help="kill each recovery at each effect in turn")
     parser.add_argument("--one", type=json.loads, help="one case, as a failure prints it")
     options = parser.parse_args()
-    with nullcontext(json.loads(os.environ["YARD"])) if "YARD" in os.environ else shared_scanner() as Yard.common:
+    with (
+        nullcontext(json.loads(os.environ["SWEEP_COMMON"]))
+        if "SWEEP_COMMON" in os.environ
+        else shared_scanner() as TestRepo.common
+    ):
         return print("survived" if endure(Case(*options.one)) else "not reached") if options.one else sweep(options)
 
 

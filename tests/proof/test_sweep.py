@@ -33,9 +33,9 @@ def test_the_judge_of_a_sweep_notices_harm():
         "find ~ -name notes.ignored -delete": "lost: build 1",
         "git pull -q; git commit -q --allow-empty -C HEAD; git push -q": "exactly once",
     }
-    with sweep.ticket_ready() as yard:
-        yard.run()
+    with sweep.ticket_ready() as repo:
+        repo.run()
         for harm, complaint in harms.items():
-            yard.sh(harm)
+            repo.sh(harm)
             with pytest.raises(AssertionError, match=complaint):
-                sweep.judge(yard, sweep.Case("kill", "", 1))
+                sweep.judge(repo, sweep.Case("kill", "", 1))

@@ -14,17 +14,17 @@ BEFORE = {
 
 
 @pytest.mark.parametrize("state", sorted(STATES.iterdir()), ids=lambda path: path.name)
-def test_what_a_release_left_in_flight_opens_whole_and_finishes(yard, state):
-    unpack(yard, state)
-    assert {row["id"]: row["state"] for row in yard.json("status")["tickets"]} == BEFORE
-    assert "Once more" in yard.cli("show", "reworking").stdout
-    yard.release("all")
-    yard.cli("retry", "failed")
-    yard.cli("approve", "judges")
-    yard.run()
-    assert sorted(yard.landed()) == sorted(BEFORE.keys() - {"cancelled"})
-    assert yard.on_main("building.txt") == "building 1\nbuilding 2"
-    assert yard.starts("merging") == yard.starts("waiting") == ["build", "code-review"]
+def test_what_a_release_left_in_flight_opens_whole_and_finishes(repo, state):
+    unpack(repo, state)
+    assert {row["id"]: row["state"] for row in repo.json("status")["tickets"]} == BEFORE
+    assert "Once more" in repo.cli("show", "reworking").stdout
+    repo.release("all")
+    repo.cli("retry", "failed")
+    repo.cli("approve", "judges")
+    repo.run()
+    assert sorted(repo.landed()) == sorted(BEFORE.keys() - {"cancelled"})
+    assert repo.on_main("building.txt") == "building 1\nbuilding 2"
+    assert repo.starts("merging") == repo.starts("waiting") == ["build", "code-review"]
 
 
 def test_this_release_has_such_a_state():

@@ -1,12 +1,12 @@
-"""A repository on a forge, attached to the test's yard. Import the fixtures into a conftest.py.
+"""A repository on a forge, attached to the test's repo. Import the fixtures into a conftest.py.
 
 `forge` runs a test once for each forge; `gitea`, `github` and `gitlab` give one; `stand_in` gives the last
 two in turn (see `support.stand_in_project` for what more they can do). Mark a test `gitea` if it names that fixture.
 
-    def test_it(yard, forge):
-        yard.configure(land="pull-request", forge=forge.table(merge="auto"))
+    def test_it(repo, forge):
+        repo.configure(land="pull-request", forge=forge.table(merge="auto"))
 
-The yard's `origin` is the forge and its environment has the token. `yard.remote` (so `yard.clone()` too) is the same
+The repo's `origin` is the forge and its environment has the token. `repo.remote` (so `repo.clone()` too) is the same
 repository with a person's credentials, who may push to a protected base. `by` is "writer" or "stranger"; Towpath is
 "bot". Every driver has:
 
@@ -32,8 +32,8 @@ from support import gitea as real_gitea
 from support import github as github_face
 from support import github_description
 from support import gitlab as gitlab_face
+from support.repo import until
 from support.stand_in_project import Project
-from support.yard import until
 
 KINDS = [pytest.param("gitea", marks=pytest.mark.gitea), "github", "gitlab"]
 
@@ -47,16 +47,16 @@ def require(is_there, complaint):
 class Attached:
     """A driver, with the methods that need only git."""
 
-    def __init__(self, driver, yard):
+    def __init__(self, driver, repo):
         self.driver = driver
-        self.yard = yard
-        yard.remote = driver.person_remote
-        yard.env[driver.token_env] = driver.tokens["bot"]
-        yard.git("remote", "add", "origin", driver.remote)
-        yard.git("push", "-q", yard.remote, "main")
-        yard.git("update-ref", "refs/remotes/origin/main", "main")
-        yard.git("branch", "-qu", "origin/main")
-        yard.git("remote", "set-head", "origin", "main")
+        self.local = repo
+        repo.remote = driver.person_remote
+        repo.env[driver.token_env] = driver.tokens["bot"]
+        repo.git("remote", "add", "origin", driver.remote)
+        repo.git("push", "-q", repo.remote, "main")
+        repo.git("update-ref", "refs/remotes/origin/main", "main")
+        repo.git("branch", "-qu", "origin/main")
+        repo.git("remote", "set-head", "origin", "main")
         until(lambda: driver.has_branch("main"))
 
     def __getattr__(self, name):
@@ -66,21 +66,21 @@ class Attached:
         return {"kind": self.kind, "url": self.url, "repo": self.repo, "token_env": self.token_env, **more}
 
     def tip(self, branch):
-        return self.yard.git("ls-remote", self.person_remote, f"refs/heads/{branch}").partition("\t")[0] or None
+        return self.local.git("ls-remote", self.person_remote, f"refs/heads/{branch}").partition("\t")[0] or None
 
     def fetch(self):
-        clone = self.yard.folder / "person"
+        clone = self.local.folder / "person"
         if not clone.exists():
-            self.yard.git("init", "-q", "-b", "unborn", str(clone))
-        self.yard.git("fetch", "-qp", self.person_remote, "+refs/heads/*:refs/heads/*", cwd=clone)
+            self.local.git("init", "-q", "-b", "unborn", str(clone))
+        self.local.git("fetch", "-qp", self.person_remote, "+refs/heads/*:refs/heads/*", cwd=clone)
         return clone
 
     def push(self, branch, files, message="A person's commit"):
         clone = self.fetch()
-        start = branch if self.yard.git("branch", "--list", branch, cwd=clone) else "main"
-        self.yard.git("checkout", "-q", "--detach", start, cwd=clone)
-        commit = self.yard.commit(files, message, cwd=clone)
-        self.yard.git("push", "-q", self.person_remote, f"HEAD:refs/heads/{branch}", cwd=clone)
+        start = branch if self.local.git("branch", "--list", branch, cwd=clone) else "main"
+        self.local.git("checkout", "-q", "--detach", start, cwd=clone)
+        commit = self.local.commit(files, message, cwd=clone)
+        self.local.git("push", "-q", self.person_remote, f"HEAD:refs/heads/{branch}", cwd=clone)
         until(lambda: self.has_branch(branch))
         return commit
 
@@ -99,36 +99,36 @@ def gitea_server(request):
     return _gitea_server(request.config)
 
 
-def _attach(kind, request, yard):
+def _attach(kind, request, repo):
     if kind == "gitea":
-        return Attached(real_gitea.GiteaDriver(gitea_server(request)), yard)
+        return Attached(real_gitea.GiteaDriver(gitea_server(request)), repo)
     if kind == "github":
         require(github_description.PATH.exists(), "GitHub's description is not installed. Run: make .tools/installed")
-    project = Project(github_face if kind == "github" else gitlab_face, yard)
+    project = Project(github_face if kind == "github" else gitlab_face, repo)
     request.addfinalizer(project.stop)
-    return Attached(project, yard)
+    return Attached(project, repo)
 
 
 @pytest.fixture(params=KINDS)
-def forge(request, yard):
-    return _attach(request.param, request, yard)
+def forge(request, repo):
+    return _attach(request.param, request, repo)
 
 
 @pytest.fixture
-def gitea(request, yard):
-    return _attach("gitea", request, yard)
+def gitea(request, repo):
+    return _attach("gitea", request, repo)
 
 
 @pytest.fixture
-def github(request, yard):
-    return _attach("github", request, yard)
+def github(request, repo):
+    return _attach("github", request, repo)
 
 
 @pytest.fixture
-def gitlab(request, yard):
-    return _attach("gitlab", request, yard)
+def gitlab(request, repo):
+    return _attach("gitlab", request, repo)
 
 
 @pytest.fixture(params=["github", "gitlab"])
-def stand_in(request, yard):
-    return _attach(request.param, request, yard)
+def stand_in(request, repo):
+    return _attach(request.param, request, repo)

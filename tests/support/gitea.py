@@ -13,7 +13,7 @@ from pathlib import Path
 
 import httpx2
 
-from support.yard import system_path, until
+from support.repo import system_path, until
 
 PREFIX = (Path(__file__).parents[2] / ".tools/gitea").resolve()
 PASSWORD = "only-for-these-tests"

@@ -1,4 +1,4 @@
-"""A yard with the real Claude Code, Codex and Gemini CLI, whose only model is the scripted one.
+"""A test repository with the real Claude Code, Codex and Gemini CLI, whose only model is the scripted one.
 
 Import the `real` fixture into a conftest.py, and mark the tests `real_agents`.
 """
@@ -20,8 +20,8 @@ import psutil
 import pytest
 import tomlkit
 
+from support.repo import SHORT, TestRepo
 from support.scripted_model import ScriptedModel
-from support.yard import SHORT, Yard
 
 PROGRAMS = Path(__file__).parents[2] / ".tools/node_modules/.bin"
 KINDS = ("claude", "codex")
@@ -53,7 +53,7 @@ def only_loopback():
             assert libc.setns(before.fileno(), _CLONE_NEWNET) == 0
 
 
-class RealYard(Yard):
+class RealAgentRepo(TestRepo):
     def __init__(self, folder, model):
         super().__init__(folder)
         self.model = model
@@ -107,7 +107,7 @@ class RealYard(Yard):
     def employ(self, kind, agent=None, *, stages=SHORT, **settings):
         """Write a towpath.toml with one real agent, named for its kind, and queue the ticket `a`."""
         agents = {kind: {"kind": kind, **(agent or {})}, **settings.pop("agents", {})}
-        (self.repo / "towpath.toml").write_text(tomlkit.dumps({"stages": stages, **settings, "agents": agents}))
+        (self.root / "towpath.toml").write_text(tomlkit.dumps({"stages": stages, **settings, "agents": agents}))
         self.add("a")
 
     def at(self, stage, *steps):
@@ -136,10 +136,10 @@ def real():
     )
     # Both sandboxes leave the system's temporary folder writable, and Codex will not keep its home there.
     with (
-        tempfile.TemporaryDirectory(prefix="yard-", dir="/var/tmp") as folder,
+        tempfile.TemporaryDirectory(prefix="repo-", dir="/var/tmp") as folder,
         only_loopback(),
         ScriptedModel() as model,
     ):
-        yard = RealYard(folder, model)
-        yield yard
-        yard.kill_everything()
+        repo = RealAgentRepo(folder, model)
+        yield repo
+        repo.kill_everything()

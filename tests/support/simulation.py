@@ -11,9 +11,11 @@ from collections import Counter
 import tomlkit
 
 from towpath.agents import catalog
-from towpath.model.attempt import Report, Result
-from towpath.model.event import Add, Decide, Finished, Started, Tick
-from towpath.model.job import (
+from towpath.commands.settings import defaults as settings_rules
+from towpath.commands.settings.settings_file import parse
+from towpath.core import view
+from towpath.core.events import Add, Decide, Finished, Started, Tick
+from towpath.core.jobs import (
     Attempt,
     BuildCandidate,
     Candidate,
@@ -21,17 +23,18 @@ from towpath.model.job import (
     CleanUp,
     Land,
     Landing,
+    Measure,
     Notified,
     Notify,
     Survey,
     Surveyed,
 )
+from towpath.core.state import State
+from towpath.core.step import step
+from towpath.model.attempt import Report, Result
+from towpath.model.evidence import Evidence
 from towpath.model.record import replace
-from towpath.model.ticket import Request, Work
-from towpath.model.world import World
-from towpath.operations.settings_file import parse
-from towpath.rules import settings as settings_rules
-from towpath.rules.decide import decide
+from towpath.model.work import Request, Work
 
 
 def settings_from(**values):
@@ -43,12 +46,12 @@ def settings_from(**values):
 
 
 class Simulation:
-    """Tests replace `agent`, `probe`, `is_green` and `duration` to tell their story."""
+    """Tests replace `agent`, `probe`, `is_green`, `evidence` and `duration` to tell their story."""
 
     def __init__(self, seed=0, **settings):
         self.chance = random.Random(seed)
         self.settings = settings_from(**settings)
-        self.world = World()
+        self.state = State()
         self.now = 1_000_000.0
         self.commits = {"c0": (frozenset(), None)}
         self.tip = "c0"
@@ -71,6 +74,9 @@ class Simulation:
     def is_green(self, patches):
         return True
 
+    def evidence(self, ticket):
+        return Evidence(gap="the check gives no test report")
+
     def duration(self, job):
         return 60.0 if isinstance(job, Attempt) and job.role in ("write", "review", "check") else 0.1
 
@@ -81,16 +87,20 @@ class Simulation:
         self.apply(Decide(name, verb, text))
 
     def apply(self, *events):
-        self.decision = decide(self.world, self.settings, events, self.now)
-        self.world = self.decision.world
+        self.decision = step(self.state, self.settings, events, self.now)
+        self.state = self.decision.state
         self.notes += self.decision.notes
+
+    def reasons(self):
+        found = view.wait_reasons(self.state, self.settings, self.now, self.state.tickets.values())
+        return {name: reason.text for name, reason in found.items()}
 
     def start(self, **options):
         self.step(Started(**options))
 
     def step(self, *events):
-        self.apply(*events, Tick(explain=True))
-        for key, job in self.world.jobs.items():
+        self.apply(*events, Tick())
+        for key, job in self.state.jobs.items():
             if key not in self._known or (job.stop and (key, "stop") not in self._known):
                 self.performed += [job] * (key not in self._known)
                 self._known |= {key, (key, "stop") if job.stop else key}
@@ -106,7 +116,7 @@ class Simulation:
                 self.now = end if seconds else self.now
                 return
             self.now = max(self.now, due)
-            job = self.world.jobs.get(heapq.heappop(self._ends)[1]) if self._ends and self._ends[0][0] <= due else None
+            job = self.state.jobs.get(heapq.heappop(self._ends)[1]) if self._ends and self._ends[0][0] <= due else None
             self.step(*([Finished(job.key, self._perform(job))] if job else []))
         raise AssertionError("the rules never come to rest")
 
@@ -147,7 +157,7 @@ class Simulation:
         return Work(base, self._tree(base), head, self._tree(head), patch)
 
     def _perform(self, job):
-        ticket = self.world.find(job.ticket)
+        ticket = self.state.find(job.ticket)
         match job:
             case Attempt():
                 return Result("stopped", began=True) if job.stop else self._attempt(job, ticket)
@@ -164,6 +174,8 @@ class Simulation:
                 assert self.checked[self._tree(job.commit)] or not self.settings.check, "an untested tree lands"
                 self._move_base(job.commit)
                 return Landing("landed", self.tip)
+            case Measure():
+                return self.evidence(ticket)
             case Survey():
                 return Surveyed(self.tip, self._tree(self.tip))
             case CleanUp():
@@ -177,9 +189,9 @@ class Simulation:
         if job.role == "probe":
             code = self.probe(job)
             return Result("failed" if code else "finished", exit_code=code)
-        changed = ticket.changed or tuple(path for path in ticket.write_set if "*" not in path)
+        changed = ticket.change.paths or tuple(path for path in ticket.write_set if "*" not in path)
         if job.role == "update":
-            return Result("finished", work=self._work(self.tip, ticket.patch), changed=ticket.changed)
+            return Result("finished", work=self._work(self.tip, ticket.patch), changed=ticket.change.paths)
         told = self.agent(job) or Result("finished", report=Report(verdict="pass"))
         if job.role == "write" and told.outcome == "finished":
             work = self._work(ticket.work.base if ticket.work else self.tip, f"{ticket.id}#{job.number}")

@@ -88,9 +88,9 @@ def locked(method):
 class Project:
     """`face` is the module that speaks one forge's API."""
 
-    def __init__(self, face, yard):
+    def __init__(self, face, repo):
         self.kind, self.repo, self.token_env = face.KIND, face.REPO, face.TOKEN_ENV
-        self.yard = yard
+        self.local = repo
         self.tokens = {name: f"{name}-{secrets.token_hex(8)}" for name in PEOPLE}
         self.lock = threading.RLock()
         self.ids, self.issue_numbers = count(1000), count(1)
@@ -98,8 +98,8 @@ class Project:
         self.issues, self.requests, self.checks, self.rules, self.label_names = {}, {}, {}, {}, set()
         self.has_queue = False
         self.quirks = {}  # what only one face knows; each lists its own
-        self.bare, person = yard.folder / "forge.git", yard.folder / "forge-for-people.git"
-        yard.git("init", "-q", "--bare", "--template=", str(self.bare))
+        self.bare, person = repo.folder / "forge.git", repo.folder / "forge-for-people.git"
+        repo.git("init", "-q", "--bare", "--template=", str(self.bare))
         self.git("config", "receive.autogc", "false")
         person.mkdir()  # the same repository without the hooks
         for name in ("HEAD", "config"):
@@ -120,7 +120,7 @@ class Project:
     # What the faces use.
 
     def git(self, *args):
-        done = subprocess.run(["git", *args], cwd=self.bare, env=self.yard.env, capture_output=True, text=True)
+        done = subprocess.run(["git", *args], cwd=self.bare, env=self.local.env, capture_output=True, text=True)
         return None if done.returncode else done.stdout.strip()
 
     def commit_of(self, branch):
@@ -191,7 +191,7 @@ class Project:
     def protect(self, checks=(), approvals=0, up_to_date=False, base="main"):
         self.rules[base] = Rule(tuple(checks), approvals, up_to_date)
         (self.bare / "hooks").mkdir(exist_ok=True)
-        self.yard.script(self.bare / "hooks/update", PROTECTING_HOOK.format(base=base))
+        self.local.script(self.bare / "hooks/update", PROTECTING_HOOK.format(base=base))
 
     @locked
     def set_status(self, commit, name, state, summary="", log=None, **more):

@@ -8,17 +8,11 @@ from typing import Any
 
 import msgspec
 
-from towpath.agents import acp_presets, guards, reports, shell
-from towpath.agents.adapter import Account, Call, json_object, number, part, parts, usage_from
+from towpath.agents import acp_presets, guards, permissions, reports, shell
+from towpath.agents.adapter import AgentState, Invocation, json_object, number, part, parts, usage_from
 from towpath.agents.programs import program
-from towpath.model.activity import Activity
+from towpath.model import Activity, Agent, Record, Session, Usage, globs, one_line, replace
 from towpath.model.attempt import Trouble, TroubleKind
-from towpath.model.record import Record, replace
-from towpath.model.settings import Agent
-from towpath.model.text import one_line
-from towpath.model.ticket import Session
-from towpath.model.usage import Usage
-from towpath.rules import globs, permissions
 
 _TOOLS = {
     **dict.fromkeys(("edit", "delete", "move"), "Edit"),
@@ -38,12 +32,12 @@ _TROUBLES: tuple[tuple[str, TroubleKind], ...] = (
 _MOST_MESSAGE = 200_000
 
 
-class Briefing(Record, frozen=True):
+class BridgeConfig(Record, frozen=True):
     """What the bridge is told."""
 
     argv: tuple[str, ...]
     table: str
-    terms: permissions.Terms
+    policy: permissions.Policy
     session: str = ""
     model: str = ""
 
@@ -59,17 +53,21 @@ class ToolCalls:
             known = self._open.setdefault(str(update["toolCallId"]), {})
             known |= {key: update[key] for key in ("kind", "title", "locations", "rawInput") if update.get(key)}
 
-    def request(self, key: str, checkout: str) -> permissions.Request | None:
+    def request(self, key: str, checkout: str) -> permissions.ToolRequest | None:
         """None where there is nothing to permit."""
         call = self._open.get(key, {})
         if call.get("kind") == "think":
             return None
         tool, given = _TOOLS.get(str(call.get("kind")), "Other"), part(call, "rawInput")
         if tool not in ("Edit", "Read"):
-            return permissions.Request(tool, (str(given.get("command") or given.get("url") or call.get("title", "")),))
+            return permissions.ToolRequest(
+                tool, (str(given.get("command") or given.get("url") or call.get("title", "")),)
+            )
         paths = (os.path.realpath(str(place.get("path")).replace("\0", "")) for place in parts(call.get("locations")))
         inside = os.path.realpath(checkout) + "/"
-        return permissions.Request(tool, tuple(f"{path}/".removeprefix(inside).rstrip("/") or "." for path in paths))
+        return permissions.ToolRequest(
+            tool, tuple(f"{path}/".removeprefix(inside).rstrip("/") or "." for path in paths)
+        )
 
     def close(self, key: str) -> None:
         self._open.pop(key, None)
@@ -82,7 +80,7 @@ class ToolCalls:
         return f"{tool}: {subject}"
 
 
-def terms_of(call: Call) -> permissions.Terms:
+def policy_of(call: Invocation) -> permissions.Policy:
     project = [start for command in call.project_commands for start in shell.starts_of(command)]
     commands = (*_LOOKING, *guards.READING, *((*guards.WRITING, *project) if call.writes else ()))
     home = globs.literal(os.path.realpath(call.variables.get("HOME") or os.path.expanduser("~")))
@@ -90,26 +88,41 @@ def terms_of(call: Call) -> permissions.Terms:
         tuple(re.sub(r"(?<=^(?:Read|Edit)\()~(?=/)", lambda _: f"/{home}", rule) for rule in rules)
         for rules in (call.agent.allow, call.agent.deny)
     )
-    return permissions.Terms(allow, deny, call.writes, call.is_confined, commands, guards.DENIED)
+    return permissions.Policy(allow, deny, call.writes, call.is_confined, commands, guards.DENIED)
 
 
 class Acp:
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: Invocation) -> None:
         self.call = call
-        self.account = Account()
+        self.state = AgentState()
         self._calls = ToolCalls()
         self._announced: set[str] = set()
         self._refused: set[str] = set()
         self._saying = self._said = ""
         self._tokens = Usage()
 
+    @staticmethod
+    def describe(agent: Agent, *, is_confined: bool) -> str:
+        commands = "any command" if is_confined else "only git, file commands and the check"
+        also = f"; also {', '.join(agent.allow)}" if agent.allow else ""
+        never = ", ".join(("push", "forge programs", *agent.deny))
+        return f"is allowed, when it asks, to edit its own checkout and run {commands}{also}. Denied: {never}."
+
+    @staticmethod
+    def interactive(agent: Agent, session_id: str | None) -> list[str] | None:
+        preset = acp_presets.preset_for(agent)
+        if not preset.args:
+            return None
+        model = ["--model", agent.model] if agent.model else []
+        return [*program(agent, "acp"), *model, *([preset.resume_flag, session_id] if session_id else [])]
+
     def launch(self) -> tuple[list[str], dict[str, str]]:
         call, agent, preset = self.call, self.call.agent, acp_presets.preset_for(self.call.agent)
         flags = (preset.model_flag, agent.model) if agent.model and preset.model_flag else ()
         argv = (*program(agent, "acp"), *preset.args, *flags, *agent.args)
         session, model = call.session.id if call.session else "", "" if flags else agent.model
-        briefing = msgspec.json.encode(Briefing(argv, call.table, terms_of(call), session, model)).decode()
-        bridge = [sys.executable, "-P", "-m", "towpath.agents.acp_bridge", briefing]
+        config = msgspec.json.encode(BridgeConfig(argv, call.table, policy_of(call), session, model)).decode()
+        bridge = [sys.executable, "-P", "-m", "towpath.agents.acp_bridge", config]
         return bridge, preset.env | guards.lifted_by(agent.allow)
 
     def hear(self, line: str, *, stderr: bool) -> Iterator[Activity]:
@@ -120,7 +133,7 @@ class Acp:
             yield from self._from_bridge(message)
         elif "error" in message:
             self._failed(part(message, "error"))
-        elif self.account.session:  # until the prompt, a loaded session replays its past
+        elif self.state.session:  # until the prompt, a loaded session replays its past
             self._calls.note(part(message, "params", "toolCall"))
             yield from self._update(part(message, "params", "update"))
             if "stopReason" in part(message, "result"):
@@ -129,13 +142,13 @@ class Acp:
     def _from_bridge(self, message: dict[str, Any]) -> Iterator[Activity]:
         key = str(message.get("id"))
         if message["towpath"] == "prompted":
-            self.account.session = self.account.session or self.call.session or Session(self.call.name, key)
-            self.account.completed = False
+            self.state.session = self.state.session or self.call.session or Session(self.call.name, key)
+            self.state.completed = False
         elif message["towpath"] == "refused":
             self._refused.add(key)
             yield Activity("refused", self._calls.shown(key), str(message.get("way")))
         else:
-            self.account.error = one_line(str(message.get("text")), 500)
+            self.state.error = one_line(str(message.get("text")), 500)
 
     def _update(self, update: dict[str, Any]) -> Iterator[Activity]:
         kind = update.get("sessionUpdate")
@@ -174,46 +187,31 @@ class Acp:
 
     def _priced(self, total: float | None) -> None:
         """The cost is the session's, and runs on across resumes."""
-        if total is not None and self.account.session:
+        if total is not None and self.state.session:
             earlier = (self.call.session.total.cost_usd if self.call.session else None) or 0
-            self.account.usage = replace(self._tokens, cost_usd=total - earlier if total >= earlier else total)
-            self.account.session = replace(self.account.session, total=Usage(cost_usd=total))
+            self.state.usage = replace(self._tokens, cost_usd=total - earlier if total >= earlier else total)
+            self.state.session = replace(self.state.session, total=Usage(cost_usd=total))
 
     def _turn_ended(self, result: dict[str, Any]) -> Iterator[Activity]:
         yield from self._finish_saying()
-        account, counts = self.account, part(result, "usage")
+        state, counts = self.state, part(result, "usage")
         spent = usage_from(counts, _USAGE)
         if (number(counts.get("totalTokens")) or 0) < spent.tokens + spent.cache_read_tokens:  # input has the cache
             spent = replace(spent, input_tokens=max(0, spent.input_tokens - spent.cache_read_tokens))
         self._tokens += spent
-        account.usage = replace(self._tokens, cost_usd=account.usage.cost_usd)
-        account.completed = result["stopReason"] == "end_turn"
-        account.error = "" if account.completed else f"its turn ended with {one_line(str(result['stopReason']))}"
-        account.report = reports.from_message(self._said, self.call.role)
-        account.trouble = reports.block_in(self._said)
+        state.usage = replace(self._tokens, cost_usd=state.usage.cost_usd)
+        state.completed = result["stopReason"] == "end_turn"
+        state.error = "" if state.completed else f"its turn ended with {one_line(str(result['stopReason']))}"
+        state.report = reports.from_message(self._said, self.call.role)
+        state.trouble = reports.block_in(self._said)
 
     def _failed(self, error: dict[str, Any]) -> None:
         details = part(error, "data").get("details") or ""
-        self.account.completed, self.account.error = False, one_line(f"{error.get('message')} {details}", 500)
-        text = f"{error.get('code')} {self.account.error}"
+        self.state.completed, self.state.error = False, one_line(f"{error.get('message')} {details}", 500)
+        text = f"{error.get('code')} {self.state.error}"
         kind = next((kind for pattern, kind in _TROUBLES if re.search(pattern, text, re.IGNORECASE)), None)
-        is_resuming = self.call.session is not None and self.account.session is None  # a new session will tell
-        self.account.trouble = Trouble(kind, self.account.error) if kind and not is_resuming else None
+        is_resuming = self.call.session is not None and self.state.session is None  # a new session will tell
+        self.state.trouble = Trouble(kind, self.state.error) if kind and not is_resuming else None
 
     def conclude(self) -> None:
         """All that it has to say is in its messages."""
-
-
-def describe(agent: Agent, *, is_confined: bool) -> str:
-    commands = "any command" if is_confined else "only git, file commands and the check"
-    also = f"; also {', '.join(agent.allow)}" if agent.allow else ""
-    never = ", ".join(("push", "forge programs", *agent.deny))
-    return f"is allowed, when it asks, to edit its own checkout and run {commands}{also}. Denied: {never}."
-
-
-def interactive(agent: Agent, session_id: str | None) -> list[str] | None:
-    preset = acp_presets.preset_for(agent)
-    if not preset.args:
-        return None
-    model = ["--model", agent.model] if agent.model else []
-    return [*program(agent, "acp"), *model, *([preset.resume_flag, session_id] if session_id else [])]

@@ -15,10 +15,10 @@ import msgspec
 from acp import schema
 from acp.connection import StreamDirection, StreamEvent
 
-from towpath.agents.acp import Briefing, ToolCalls
+from towpath.agents import loop_detection, permissions
+from towpath.agents.acp import BridgeConfig, ToolCalls
 from towpath.agents.adapter import part
-from towpath.model.limits import MOST_LINE
-from towpath.rules import conduct, permissions
+from towpath.model.text import MOST_LINE
 
 
 def _print(message: dict[str, Any]) -> None:
@@ -28,9 +28,9 @@ def _print(message: dict[str, Any]) -> None:
 class Client:
     """It offers no files and no terminal: the agent works in its checkout by itself."""
 
-    def __init__(self, briefing: Briefing) -> None:
-        self._briefing = briefing
-        self._terms = briefing.terms._replace(checkout=os.getcwd())
+    def __init__(self, config: BridgeConfig) -> None:
+        self._config = config
+        self._policy = config.policy._replace(checkout=os.getcwd())
         self._calls = ToolCalls()
         self.ended_on_refusal = False
 
@@ -50,10 +50,10 @@ class Client:
         self, session_id: str, tool_call: schema.ToolCallUpdate, options: list[schema.PermissionOption], **_: Any
     ) -> schema.RequestPermissionResponse:
         request = self._calls.request(tool_call.tool_call_id, os.getcwd())
-        refusal = permissions.refusal(request, self._terms) if request else None
+        refusal = permissions.refusal(request, self._policy) if request else None
         if refusal:
             self.ended_on_refusal = True
-            _print({"towpath": "refused", "id": tool_call.tool_call_id, "way": refusal.way(self._briefing.table)})
+            _print({"towpath": "refused", "id": tool_call.tool_call_id, "way": refusal.way(self._config.table)})
         # Never "always": that would answer later requests unseen, and some programs store it.
         chosen = next((each for each in options if each.kind == ("reject_once" if refusal else "allow_once")), None)
         if chosen is None:
@@ -62,36 +62,36 @@ class Client:
         return schema.RequestPermissionResponse(outcome=outcome)
 
 
-async def _open_session(agent: acp.Agent, briefing: Briefing) -> str:
+async def _open_session(agent: acp.Agent, config: BridgeConfig) -> str:
     hello = await agent.initialize(protocol_version=acp.PROTOCOL_VERSION)
     opened: schema.NewSessionResponse | schema.LoadSessionResponse | None
-    if session := briefing.session:
+    if session := config.session:
         if not (hello.agent_capabilities and hello.agent_capabilities.load_session):
             raise ConnectionError("it cannot load a session")
         opened = await agent.load_session(cwd=os.getcwd(), session_id=session, mcp_servers=[])
     else:
         opened = await agent.new_session(cwd=os.getcwd(), mcp_servers=[])
         session = opened.session_id
-    if briefing.model:
+    if config.model:
         choices = (opened and opened.config_options) or ()
         option = next((each.id for each in choices if each.category == "model"), None)
         if option is None:
-            raise ConnectionError(f"it offers no choice of model. Remove {briefing.table}.model, and use its `args`")
-        await agent.set_config_option(config_id=option, session_id=session, value=briefing.model)
+            raise ConnectionError(f"it offers no choice of model. Remove {config.table}.model, and use its `args`")
+        await agent.set_config_option(config_id=option, session_id=session, value=config.model)
     return session
 
 
-async def converse(briefing: Briefing, prompt: str) -> None:
-    client = Client(briefing)
+async def converse(config: BridgeConfig, prompt: str) -> None:
+    client = Client(config)
     async with acp.spawn_agent_process(
         cast(acp.Client, client),
-        *briefing.argv,
+        *config.argv,
         env=os.environ,
         transport_kwargs={"stderr": None, "limit": MOST_LINE},
         observers=[client.observe],
     ) as (agent, _):
-        session = await _open_session(cast(acp.Agent, agent), briefing)
-        for text in (prompt, *conduct.NUDGES):
+        session = await _open_session(cast(acp.Agent, agent), config)
+        for text in (prompt, *loop_detection.NUDGES):
             _print({"towpath": "prompted", "id": session})
             client.ended_on_refusal = False
             await agent.prompt(session_id=session, prompt=[schema.TextContentBlock(type="text", text=text)])
@@ -99,9 +99,9 @@ async def converse(briefing: Briefing, prompt: str) -> None:
                 return
 
 
-def main(briefing: str) -> int:
+def main(config: str) -> int:
     try:
-        asyncio.run(converse(msgspec.json.decode(briefing, type=Briefing), sys.stdin.buffer.read().decode()))
+        asyncio.run(converse(msgspec.json.decode(config, type=BridgeConfig), sys.stdin.buffer.read().decode()))
     except acp.RequestError:
         return 1  # `observe` has printed it
     except (OSError, ValueError) as error:

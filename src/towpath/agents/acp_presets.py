@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from towpath.agents.programs import program_name
-from towpath.model.settings import Agent
+from towpath.model import Agent
 
 
 class Preset(NamedTuple):

@@ -8,15 +8,14 @@ from typing import Any, Protocol
 
 import msgspec
 
-from towpath.model.activity import Activity
+from towpath.model import Activity, Agent, Command, Session, Usage
 from towpath.model.attempt import Report, Role, Trouble
-from towpath.model.settings import Agent, Command
-from towpath.model.ticket import Session
-from towpath.model.usage import Usage
+
+_DEEPEST = 200
 
 
 @dataclass(frozen=True)
-class Call:
+class Invocation:
     name: str
     agent: Agent
     role: Role
@@ -46,7 +45,7 @@ class Call:
 
 
 @dataclass
-class Account:
+class AgentState:
     """What the program has told us so far. `usage` is of this start alone."""
 
     session: Session | None = None
@@ -61,7 +60,20 @@ class Account:
 
 
 class Adapter(Protocol):
-    account: Account
+    state: AgentState
+
+    def __init__(self, call: Invocation) -> None: ...
+
+    @staticmethod
+    def describe(agent: Agent, *, is_confined: bool) -> str:
+        """What the agent may do, to follow its name in a sentence."""
+
+    @staticmethod
+    def interactive(agent: Agent, session_id: str | None) -> list[str] | None:
+        """The arguments that open the session, or a new one, for a person. Not every program has any.
+
+        A person answers the prompts then, so our permissions stay out, and so do `args`, which may be headless ones.
+        """
 
     def launch(self) -> tuple[list[str], dict[str, str]]:
         """The arguments, and variables to add. The prompt goes to standard input."""
@@ -77,7 +89,18 @@ def json_object(line: str) -> dict[str, Any] | None:
         value = msgspec.json.decode(line)
     except (msgspec.DecodeError, RecursionError):
         return None
-    return value if isinstance(value, dict) else None
+    return value if isinstance(value, dict) and _is_shallow(value) else None
+
+
+def _is_shallow(value: object) -> bool:
+    """What the decoder could just manage would overflow the stack of whoever prints it."""
+    level = [value]
+    for _ in range(_DEEPEST):
+        inside = (each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list))
+        level = [item for items in inside for item in items]
+        if not level:
+            return True
+    return False
 
 
 def part(value: object, *keys: str) -> dict[str, Any]:
@@ -92,8 +115,9 @@ def parts(value: object) -> list[dict[str, Any]]:
 
 
 def number(value: object) -> float | None:
-    is_number = isinstance(value, int | float) and not isinstance(value, bool)
-    return float(value) if is_number and isinstance(value, int | float) and 0 <= value < 1e15 else None
+    return (
+        float(value) if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 1e15 else None
+    )
 
 
 def usage_from(counts: dict[str, Any], names: tuple[str, str, str, str], cost: str = "") -> Usage:

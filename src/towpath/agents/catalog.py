@@ -4,11 +4,9 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from towpath.agents import acp_presets
+from towpath.agents import acp_presets, permissions
 from towpath.agents.programs import program_name
-from towpath.model.problem import Problem
-from towpath.model.record import replace
-from towpath.model.settings import Agent
+from towpath.model import Agent, UserError, replace
 
 VENDORS = {"claude": "anthropic", "codex": "openai"}
 CHEAP_MODELS = {"claude": "haiku"}
@@ -46,7 +44,7 @@ def complete(name: str, agent: Agent) -> Agent:
     agent = replace(agent, kind=kind)
     if kind in ("command", "acp") and not agent.command:
         known = "call the agent gemini or opencode" if kind == "acp" else 'set kind = "claude" or "codex"'
-        raise Problem(f"agents.{name}.command is not set.", f"Name the program to run, or {known}.")
+        raise UserError(f"agents.{name}.command is not set.", f"Name the program to run, or {known}.")
     _check_rules(name, agent)
     vendor = VENDORS.get(kind) or VENDORS.get(os.path.basename(program_name(agent))) or acp_presets.vendor_of(agent)
     return replace(agent, vendor=agent.vendor or vendor or name)
@@ -56,16 +54,14 @@ def _check_rules(name: str, agent: Agent) -> None:
     if agent.kind == "claude" or not (agent.allow or agent.deny):
         return
     if agent.kind != "acp":
-        raise Problem(
+        raise UserError(
             f"agents.{name}.{'allow' if agent.allow else 'deny'} is for Claude Code and ACP agents; "
             f"a {agent.kind} agent would ignore it.",
             "For Codex use `network`, `sandbox` and its own ~/.codex/rules." if agent.kind == "codex" else "Remove it.",
         )
-    from towpath.rules import permissions
-
     for rule in (*agent.allow, *agent.deny):
         if not permissions.is_rule(rule):
-            raise Problem(
+            raise UserError(
                 f"agents.{name} has the rule {rule!r}, which would match nothing.",
                 f'Write it like "Bash(npm *)". The tools are {", ".join(permissions.TOOLS)}.',
             )
@@ -85,23 +81,3 @@ def own_files(agent: Agent, env: Mapping[str, str]) -> tuple[list[Path], list[Pa
         if not path.suffix:
             path.mkdir(parents=True, exist_ok=True)
     return state, [state[0] / name for name in settings]
-
-
-def describe(agent: Agent, *, is_confined: bool = False) -> str:
-    """What the agent may do, to follow its name in a sentence."""
-    from towpath.agents import acp, claude_permissions, codex_permissions
-
-    if agent.kind == "command":
-        rights = "in the sandbox" if is_confined else "with your own rights"
-        return f"runs {rights}. `git push` from its checkout is blocked."
-    if agent.kind == "acp":
-        return acp.describe(agent, is_confined=is_confined)
-    return (claude_permissions.describe if agent.kind == "claude" else codex_permissions.describe)(agent)
-
-
-def interactive(agent: Agent, session_id: str | None) -> list[str] | None:
-    """The arguments that open the session, or a new one, for a person in the checkout. Not every program has any."""
-    from towpath.agents import acp, claude, codex
-
-    opener = {"claude": claude.interactive, "codex": codex.interactive, "acp": acp.interactive}.get(str(agent.kind))
-    return opener(agent, session_id) if opener else None

@@ -2,20 +2,19 @@
 
 import json
 import re
+import stat
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from towpath.agents import claude_permissions, claude_placeholders, reports, shell
-from towpath.agents.adapter import Account, Call, json_object, number, part, parts, usage_from
+from towpath.agents import claude_permissions, reports, shell
+from towpath.agents.adapter import AgentState, Invocation, json_object, number, part, parts, usage_from
 from towpath.agents.programs import program
-from towpath.model.activity import Activity
+from towpath.git import Git
+from towpath.model import Activity, Agent, Session, Usage, UserError, one_line
 from towpath.model.attempt import Trouble, TroubleKind
-from towpath.model.settings import Agent
-from towpath.model.text import one_line
-from towpath.model.ticket import Session
-from towpath.model.usage import Usage
 
 _PER_MODEL = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 _PER_CALL = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
@@ -30,15 +29,30 @@ _REGAIN = re.compile(r"regain access on (\d{4}-\d\d-\d\d) at (\d\d:\d\d) UTC")
 
 
 class Claude:
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: Invocation) -> None:
         self.call = call
-        self.account = Account()
+        self.state = AgentState()
         self._settled = Usage()
         self._live: dict[str, Usage] = {}  # calls since the last result, which is all we have if it is killed
         self._tools: dict[str, tuple[str, str]] = {}
         self._error_class = ""
         self._resets_at: float | None = None
         self._checkout: Path | None = None
+
+    @staticmethod
+    def describe(agent: Agent, *, is_confined: bool) -> str:
+        off = "Claude Code's sandbox is off; on Linux it needs bubblewrap and socat"
+        commands = f"run only git, file commands and the check ({off})"
+        if claude_permissions.is_sandboxed(agent):
+            commands = f"run commands in Claude Code's sandbox ({'with' if agent.network else 'no'} network)"
+        also = f"; also {', '.join(agent.allow)}" if agent.allow else ""
+        never = ", ".join(("push", "forge programs", "sub-agents", *agent.deny))
+        return f"may edit its own checkout and {commands}{also}. Denied: {never}."
+
+    @staticmethod
+    def interactive(agent: Agent, session_id: str | None) -> list[str]:
+        model = ["--model", agent.model] if agent.model else []
+        return [*program(agent, "claude"), *model, *(["--resume", session_id] if session_id else [])]
 
     def launch(self) -> tuple[list[str], dict[str, str]]:
         call = self.call
@@ -56,7 +70,7 @@ class Claude:
     def hear(self, line: str, *, stderr: bool) -> Iterator[Activity]:
         event = None if stderr else json_object(line)
         if event is None:
-            self.account.error = one_line(line, 500) or self.account.error
+            self.state.error = one_line(line, 500) or self.state.error
             yield Activity("output", line)
         elif event.get("type") == "system":
             yield from self._system(event)
@@ -76,15 +90,16 @@ class Claude:
         text = content if isinstance(content, str) else "\n".join(str(p.get("text", "")) for p in parts(content))
         if tool == "Bash":
             was_hindered = block.get("is_error") or "<sandbox_violations>" in text
-            if was_hindered and (way := claude_permissions.way_past(self.call, text)):
+            way = claude_permissions.way_past(self.call, text) if was_hindered else ""
+            if way:
                 return Activity("refused", f"{tool}: {subject}", way)
             if claude_permissions.is_sandboxed(self.call.agent) and shell.dies_with_sandbox(subject):
-                self.account.cut_short.append(subject)
+                self.state.cut_short.append(subject)
         return Activity("answered", text)
 
     def _system(self, event: dict[str, Any]) -> Iterator[Activity]:
         if event.get("subtype") == "init" and isinstance(event.get("session_id"), str):
-            self.account.session = Session(self.call.name, event["session_id"])
+            self.state.session = Session(self.call.name, event["session_id"])
             self._checkout = self._checkout or (Path(event["cwd"]) if isinstance(event.get("cwd"), str) else None)
         elif event.get("subtype") == "permission_denied":
             tool, subject = self._tools.pop(str(event.get("tool_use_id")), (str(event.get("tool_name")), ""))
@@ -94,16 +109,16 @@ class Claude:
             yield Activity("warning", f"{answer}; retrying.")
             # The trouble stands until the service answers, so a turn that times out meanwhile is not the work's fault.
             if kind := _TROUBLES.get(str(event.get("error"))):
-                self.account.trouble = Trouble(kind, f"{answer}.")
-                self.account.hopeless |= kind == "bad_login"  # it would retry for three minutes
+                self.state.trouble = Trouble(kind, f"{answer}.")
+                self.state.hopeless |= kind == "bad_login"  # it would retry for three minutes
 
     def _assistant(self, event: dict[str, Any]) -> Iterator[Activity]:
         message = part(event, "message")
         self._error_class = str(event.get("error") or "")
-        if not (self._error_class or self.account.hopeless):
-            self.account.trouble = None
+        if not (self._error_class or self.state.hopeless):
+            self.state.trouble = None
         self._live[str(message.get("id"))] = usage_from(part(message, "usage"), _PER_CALL)
-        self.account.usage = sum(self._live.values(), self._settled)
+        self.state.usage = sum(self._live.values(), self._settled)
         for block in parts(message.get("content")):
             if block.get("type") == "text":
                 yield Activity("said", str(block.get("text")))
@@ -114,32 +129,30 @@ class Claude:
                 yield Activity("ran", f"{tool}: {subject}")
 
     def _result(self, event: dict[str, Any]) -> None:
-        account, text = self.account, str(event.get("result") or "")
+        state, text = self.state, str(event.get("result") or "")
         # `total_cost_usd` and `modelUsage` run on across resumes; this field alone is a delta.
         deltas = part(event, "model_usage_since_last_result")
         spent = [usage_from(part(counts), _PER_MODEL, "costUSD") for counts in deltas.values()]
-        self._settled = account.usage = sum(spent or [usage_from(part(event, "usage"), _PER_CALL)], self._settled)
+        self._settled = state.usage = sum(spent or [usage_from(part(event, "usage"), _PER_CALL)], self._settled)
         self._live.clear()
-        account.completed = not event.get("is_error")
-        if account.completed:
+        state.completed = not event.get("is_error")
+        if state.completed:
             structured = part(event, "structured_output")
-            account.report = (
-                reports.from_object(structured) if structured else reports.from_message(text, self.call.role)
-            )
-            account.trouble, account.error = reports.block_in(text), ""
+            state.report = reports.from_object(structured) if structured else reports.from_message(text, self.call.role)
+            state.trouble, state.error = reports.block_in(text), ""
             return
-        account.over_budget = event.get("subtype") == "error_max_budget_usd"
+        state.over_budget = event.get("subtype") == "error_max_budget_usd"
         errors = event.get("errors")
         listed = "; ".join(map(str, errors)) if isinstance(errors, list) else ""
-        account.error = one_line(text or listed or str(event.get("subtype")), 500)
+        state.error = one_line(text or listed or str(event.get("subtype")), 500)
         if regain := _REGAIN.search(text):
-            account.trouble = Trouble("limited", account.error, _moment(regain[1], regain[2]))
+            state.trouble = Trouble("limited", state.error, _moment(regain[1], regain[2]))
         elif kind := _TROUBLES.get(self._error_class):
-            account.trouble = Trouble(kind, account.error, self._resets_at if kind == "limited" else None)
+            state.trouble = Trouble(kind, state.error, self._resets_at if kind == "limited" else None)
 
     def conclude(self) -> None:
         if self._checkout and claude_permissions.is_sandboxed(self.call.agent):
-            claude_placeholders.remove(self._checkout)
+            _remove_placeholders(self._checkout)
 
 
 def _moment(day: str, time: str) -> float | None:
@@ -149,7 +162,12 @@ def _moment(day: str, time: str) -> float | None:
         return None
 
 
-def interactive(agent: Agent, session_id: str | None) -> list[str]:
-    """A person answers the prompts now, so our permissions stay out, and so do `args`, which may be headless ones."""
-    model = ["--model", agent.model] if agent.model else []
-    return [*program(agent, "claude"), *model, *(["--resume", session_id] if session_id else [])]
+def _remove_placeholders(checkout: Path) -> None:
+    """A killed sandbox leaves its mount points, empty read-only files, which would be taken for the agent's work."""
+    with suppress(UserError, OSError):
+        # `.idea` and its like are often ignored, so this cannot leave out what git ignores.
+        names = Git(checkout).fields("ls-files", "-z", "--others", "--", ":(glob)**/.*", ":(glob)**/.claude/*")
+        for path in (checkout / name for name in names):
+            found = path.lstat()
+            if found.st_size == 0 and found.st_mode == stat.S_IFREG | 0o444:
+                path.unlink()

@@ -9,8 +9,8 @@ import sys
 from functools import cache
 
 from towpath.agents import guards, shell
-from towpath.agents.adapter import Call
-from towpath.model.settings import Agent
+from towpath.agents.adapter import Invocation
+from towpath.model import Agent
 
 # A fixed list leaves out sub-agents, schedulers and worktree tools, and whatever a later version adds.
 _READ_TOOLS = ("Read", "Grep", "Glob", "Bash")
@@ -41,7 +41,7 @@ def _rule(start: str) -> str:
     return "Bash(" + re.sub(r"([\\()])", r"\\\1", start) + " *)"
 
 
-def allowed(call: Call) -> list[str]:
+def allowed(call: Invocation) -> list[str]:
     editing = ["Edit(./**)"] if call.writes else []
     if is_sandboxed(call.agent):
         # Left to itself, it refuses a loop or a here-document even though the sandbox would contain it.
@@ -56,11 +56,11 @@ def denied(agent: Agent) -> list[str]:
     return [*(rule for rule in map(_rule, guards.DENIED) if rule not in agent.allow), *agent.deny]
 
 
-def variables(call: Call) -> dict[str, str]:
+def variables(call: Invocation) -> dict[str, str]:
     return {guards.NUMBERED_GIT_CONFIG: "1", **guards.lifted_by(call.agent.allow)}
 
 
-def flags(call: Call) -> list[str]:
+def flags(call: Invocation) -> list[str]:
     named = [rule.split("(")[0] for rule in call.agent.allow if not rule.startswith("mcp__")]
     extra = [tool for tool in named if tool not in (*_WRITE_TOOLS, *_NEVER_TOOLS)]
     tools = dict.fromkeys((*_READ_TOOLS, *(_WRITE_TOOLS if call.writes else ()), *extra))
@@ -75,7 +75,7 @@ def flags(call: Call) -> list[str]:
     ]
 
 
-def _sandbox(call: Call) -> dict[str, object]:
+def _sandbox(call: Invocation) -> dict[str, object]:
     return {
         "enabled": True,
         "allowUnsandboxedCommands": False,
@@ -89,7 +89,7 @@ def _sandbox(call: Call) -> dict[str, object]:
     }
 
 
-def way_to_allow(call: Call, tool: str, subject: str) -> str:
+def way_to_allow(call: Invocation, tool: str, subject: str) -> str:
     """For a call that the rules refused."""
     table = call.table
     if tool != "Bash":
@@ -102,12 +102,19 @@ def way_to_allow(call: Call, tool: str, subject: str) -> str:
     for rule in denied(call.agent):
         start = rule.removeprefix("Bash(").rstrip(" :*)")
         if rule.startswith("Bash(") and re.search(rf"(?:^|[;&|\n]\s*){re.escape(start)}\b", subject):
-            return f'remove "{rule}" from {table}.deny' if rule in call.agent.deny else f'add "{rule}" to {table}.allow'
+            return way_to_lift(call, rule)
     starts = [start for start in shell.starts_of(subject) if start.split()[0] != "cd"] or [subject]
     return f"add {', '.join(json.dumps(_rule(start)) for start in dict.fromkeys(starts))} to {table}.allow"
 
 
-def way_past(call: Call, output: str) -> str:
+def way_to_lift(call: Invocation, rule: str) -> str:
+    """For a rule that denies: the person's own, or one of the defaults."""
+    return (
+        f'remove "{rule}" from {call.table}.deny' if rule in call.agent.deny else f'add "{rule}" to {call.table}.allow'
+    )
+
+
+def way_past(call: Invocation, output: str) -> str:
     """For a command that failed: the setting that would let it through, if a guard rail or the sandbox stopped it."""
     if rail := guards.met_in(output):
         return guards.rule_past(call, rail)
@@ -118,15 +125,3 @@ def way_past(call: Call, output: str) -> str:
     if "Read-only file system" in output or "deny file-write" in output:
         return f'add "Edit(//FOLDER/**)" to {call.table}.allow or set {call.table}.sandbox = false'
     return ""
-
-
-def describe(agent: Agent) -> str:
-    commands = (
-        f"run commands in Claude Code's sandbox ({'with' if agent.network else 'no'} network)"
-        if is_sandboxed(agent)
-        else "run only git, file commands and the check "
-        "(Claude Code's sandbox is off; on Linux it needs bubblewrap and socat)"
-    )
-    also = f"; also {', '.join(agent.allow)}" if agent.allow else ""
-    never = ", ".join(("push", "forge programs", "sub-agents", *agent.deny))
-    return f"may edit its own checkout and {commands}{also}. Denied: {never}."

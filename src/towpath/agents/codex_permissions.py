@@ -4,10 +4,8 @@ import json
 import re
 
 from towpath.agents import shell
-from towpath.agents.adapter import Call
-from towpath.model.activity import Activity
-from towpath.model.settings import Agent
-from towpath.model.text import one_line
+from towpath.agents.adapter import Invocation
+from towpath.model import Activity, one_line
 
 # Without this, a command that the sandbox stops at once leaves no trace at all.
 LOG_FILTER = "codex_sandboxing::violation=warn"
@@ -17,7 +15,7 @@ _VIOLATION = re.compile(r"codex_sandboxing::violation: .*\breason=(\w+)")
 _SUBJECT = re.compile(r'\bcmd"?\s*:\s*"((?:\\.|[^"\\])*)"|\*\*\* \w+ File: ([^\n\\]+)')
 
 
-def flags(call: Call) -> list[str]:
+def flags(call: Invocation) -> list[str]:
     agent = call.agent
     mode = "danger-full-access" if agent.sandbox is False else "workspace-write" if call.writes else "read-only"
     config: dict[str, object] = {
@@ -43,7 +41,7 @@ def is_sandbox_note(line: str) -> bool:
     return _VIOLATION.search(line) is not None
 
 
-def refusal_in(call: Call, line: str, last_call: str) -> Activity | None:
+def refusal_in(call: Invocation, line: str, last_call: str) -> Activity | None:
     """Most refusals do not say what was asked. `last_call` is the model's latest tool call, if it is known."""
     asked = _SUBJECT.search(last_call)
     subject = re.sub(r'\\(["\\])', r"\1", asked[1] or asked[2] or "") if asked else ""
@@ -69,16 +67,6 @@ def refusal_in(call: Call, line: str, last_call: str) -> Activity | None:
     return Activity("refused", f"{one_line(subject)} ({one_line(why)})" if subject else one_line(why), way)
 
 
-def _way_out(call: Call, *, network: bool) -> str:
+def _way_out(call: Invocation, *, network: bool) -> str:
     narrow = f"{call.table}.network = true" if network else f'{call.table}.args = ["--add-dir", "FOLDER"]'
     return f"set {f'{narrow} or ' if call.writes else ''}{call.table}.sandbox = false"
-
-
-def describe(agent: Agent) -> str:
-    if agent.sandbox is False:
-        return "runs with your own rights: its sandbox is off. Denied: push, forge programs, sub-agents."
-    network = "with" if agent.network else "no"
-    return (
-        f"may edit its own checkout and run commands in Codex's sandbox ({network} network). "
-        "Denied: push, forge programs, sub-agents."
-    )

@@ -3,11 +3,9 @@
 from collections.abc import Iterator
 
 from towpath.agents import reports
-from towpath.agents.adapter import Account, Call, json_object, number, part, usage_from
-from towpath.model.activity import Activity
+from towpath.agents.adapter import AgentState, Invocation, json_object, number, part, usage_from
+from towpath.model import Activity, Agent, UserError, one_line
 from towpath.model.attempt import Trouble
-from towpath.model.problem import Problem
-from towpath.model.text import one_line
 from towpath.system.files import read_text
 
 RESULT_FILE = "agent-result.json"
@@ -15,9 +13,18 @@ _USAGE = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tok
 
 
 class CommandAgent:
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: Invocation) -> None:
         self.call = call
-        self.account = Account()
+        self.state = AgentState()
+
+    @staticmethod
+    def describe(agent: Agent, *, is_confined: bool) -> str:
+        rights = "in the sandbox" if is_confined else "with your own rights"
+        return f"runs {rights}. `git push` from its checkout is blocked."
+
+    @staticmethod
+    def interactive(agent: Agent, session_id: str | None) -> None:
+        """It has no session."""
 
     def launch(self) -> tuple[list[str], dict[str, str]]:
         agent = self.call.agent
@@ -31,21 +38,21 @@ class CommandAgent:
         yield Activity("output", line)
 
     def conclude(self) -> None:
-        account, path = self.account, self.call.folder / RESULT_FILE
+        state, path = self.state, self.call.folder / RESULT_FILE
         try:
             text = read_text(path) if path.is_file() else ""
-        except Problem as problem:
-            account.error = problem.cause
+        except UserError as problem:
+            state.error = problem.cause
             return
         data = json_object(text) if text.strip() else {}
         if data is None:
-            account.error = "Its TOWPATH_RESULT file is not a JSON object."
+            state.error = "Its TOWPATH_RESULT file is not a JSON object."
             return
-        account.completed = True
-        account.report = reports.from_object(data)
-        account.usage = usage_from(part(data, "usage"), _USAGE, "cost_usd")
+        state.completed = True
+        state.report = reports.from_object(data)
+        state.usage = usage_from(part(data, "usage"), _USAGE, "cost_usd")
         reason = one_line(str(data.get("reason") or ""), 1000)
         if data.get("outcome") == "limited":
-            account.trouble = Trouble("limited", reason or "It reached a usage limit.", number(data.get("retry_at")))
+            state.trouble = Trouble("limited", reason or "It reached a usage limit.", number(data.get("retry_at")))
         elif data.get("outcome") == "blocked":
-            account.trouble = Trouble("blocked", reason or "it gave no reason")
+            state.trouble = Trouble("blocked", reason or "it gave no reason")

@@ -1,8 +1,8 @@
-"""The guard rails round every agent, as adapters see them. `workers/environment.py` puts them up."""
+"""The guard rails round every agent, as adapters see them. `checkouts/environment.py` puts them up."""
 
 import re
 
-from towpath.agents.adapter import Call
+from towpath.agents.adapter import Invocation
 
 FORGE_PROGRAMS = ("gh", "glab", "tea", "hub")
 FORGE_REFUSAL = "is not available to agents: Towpath deals with the forge."
@@ -23,7 +23,7 @@ def lifted_by(allow: tuple[str, ...]) -> dict[str, str]:
     return {UNGUARDED: " ".join(lifted)} if lifted else {}
 
 
-def rule_past(call: Call, rail: str) -> str:
+def rule_past(call: Invocation, rail: str) -> str:
     return f'add "{_RULES[rail]}" to {call.table}.allow'
 
 
@@ -35,6 +35,6 @@ def met_in(output: str) -> str:
     return found[1] if found else ""
 
 
-def way_past(call: Call, rail: str) -> str:
+def way_past(call: Invocation, rail: str) -> str:
     rails = " ".join((*call.variables.get(UNGUARDED, "").split(), rail))
     return f'set {call.table}.env.{UNGUARDED} = "{rails}"'

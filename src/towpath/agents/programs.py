@@ -4,8 +4,8 @@ import os
 import shlex
 from pathlib import Path
 
-from towpath.model.settings import Agent, Command
-from towpath.rules import judges
+from towpath.core import protected_paths
+from towpath.model import Agent, Command
 
 
 def program(agent: Agent, default: str) -> list[str]:
@@ -24,7 +24,7 @@ def program_name(agent: Agent) -> str:
 
 def anchored(command: Command | None, root: Path) -> Command | None:
     """An agent's program is the one in the person's checkout, never the copy in the work."""
-    script = judges.script_of(command)
+    script = protected_paths.script_of(command)
     if command is None or script is None or not (root / script).is_file():
         return command
     if isinstance(command, tuple):

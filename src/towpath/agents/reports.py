@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from towpath.agents.adapter import json_object
+from towpath.agents.adapter import json_object, parts
+from towpath.model import one_line, plain
 from towpath.model.attempt import Finding, Report, Role, Trouble
-from towpath.model.text import plain
 
 _MOST_ITEMS, _MOST_TEXT = 100, 4000
 _TEXT: dict[str, Any] = {"type": "string"}
@@ -27,7 +27,8 @@ def schema(role: Role, *, strict: bool) -> dict[str, Any] | None:
     finding = record({"text": _TEXT, "path": _TEXT, "kind": kind}, ["text"])
     findings = {"type": "array", "items": finding if strict else {"anyOf": [finding, _TEXT]}}
     verdict = {"type": "string", "enum": ["pass", "fail"]}
-    return record({"verdict": verdict, "findings": findings, "summary": _TEXT}, ["verdict"])
+    accepted = {"type": "array", "items": record({"id": _TEXT, "why": _TEXT}, ["id", "why"])}
+    return record({"verdict": verdict, "findings": findings, "accepted": accepted, "summary": _TEXT}, ["verdict"])
 
 
 def from_object(data: dict[str, Any]) -> Report:
@@ -38,6 +39,11 @@ def from_object(data: dict[str, Any]) -> Report:
         writes=tuple(filter(None, map(_text, _items(data.get("writes"))))),
         questions=tuple(filter(None, map(_text, _items(data.get("questions"))[:_MOST_ITEMS]))),
         summary=_text(data.get("summary")),
+        accepted={
+            _text(item.get("id")): one_line(why, 1000)
+            for item in parts(data.get("accepted"))[:_MOST_ITEMS]
+            if (why := _text(item.get("why")))
+        },
     )
 
 

@@ -4,7 +4,7 @@ import re
 import shlex
 import sys
 
-from towpath.model.settings import Command
+from towpath.model import Command
 
 _INTERPRETER = re.compile(r"(?:\S*/)?(?:(?:ba|z|da)?sh|python[\d.]*|node|ruby|perl|env)")
 _QUOTED = r"""'[^']*'|"(?:\\.|[^"\\])*\""""
@@ -19,6 +19,7 @@ def starts_of(command: Command) -> list[str]:
     """The start of each part of a command, by which its variants are known: `pytest`, `npm test`, `uv run pytest`."""
     starts = []
     for piece in re.findall(rf"(?:{_QUOTED}|[<>]&|[^;&|\n])+", text_of(command)):
+        piece = re.sub(rf"^\s*(?:\w+=(?:{_QUOTED})\s+)+", "", piece)  # a variable in quotes is for Towpath's own run
         words = piece.split()
         name = r"-m|\w[\w:-]*" if re.search(r"python[\d.]* -m", piece) else r"\w[\w:-]*"
         ends = (place for place, word in enumerate(words) if place and not re.fullmatch(name, word))

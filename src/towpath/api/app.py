@@ -14,15 +14,15 @@ from starlette.types import Message, Receive, Scope, Send
 
 from towpath.api import guard, openapi, stream
 from towpath.api.errors import Rejected, explained
-from towpath.api.page import Page
+from towpath.api.page import CockpitFiles
 from towpath.api.route import SEE_ROUTES, Route
-from towpath.operations import events
-from towpath.operations.project import Project
+from towpath.commands.project import Project
+from towpath.commands.views import events
 
 
 class App:
     def __init__(self, project: Project, token: str, hosts: tuple[str, ...] = ()) -> None:
-        self.page = Page(token)
+        self.page = CockpitFiles(token)
         self._project = project
         self._guard = guard.Guard(token, hosts)
         self._closing = threading.Event()
@@ -62,10 +62,11 @@ class App:
     def _endpoint(self, by_method: dict[str, Route]) -> Callable[[Request], Awaitable[Response]]:
         async def answer(request: Request) -> Response:
             route, query = by_method["GET" if request.method == "HEAD" else request.method], dict(request.query_params)
-            if route is stream.ROUTE and (last := request.headers.get("last-event-id")):
+            last = request.headers.get("last-event-id")
+            if route is stream.ROUTE and last:
                 query["after"] = last  # it is newer than the address that a client reconnects to
             arguments = route.arguments(request.path_params, query, await guard.body_of(request))
-            result = await run_in_threadpool(lambda: route.handler(self._project.afresh(), **arguments))
+            result = await run_in_threadpool(lambda: route.handler(self._project.reloaded(), **arguments))
             if route is stream.ROUTE:
                 messages = stream.messages(self._project, result, self._closing)
                 return StreamingResponse(messages, media_type="text/event-stream")

@@ -4,9 +4,9 @@ import logging
 
 import msgspec
 
-from towpath.model.problem import Kind, Problem, as_problem
-from towpath.model.record import Record
-from towpath.operations.project import Missing
+from towpath.commands.project import Missing
+from towpath.model import Record, UserError
+from towpath.model.errors import Kind, as_problem
 
 _STATUS: dict[Kind, int] = {"input": 400, "refused": 409, "unmeasured": 503}
 
@@ -21,7 +21,7 @@ class Failure(Record, frozen=True):
     error: Error
 
 
-class Rejected(Problem):
+class Rejected(UserError):
     """A request that never reached an operation."""
 
     def __init__(self, status: int, cause: str, *hints: str) -> None:
@@ -45,4 +45,4 @@ def _status(error: Exception, kind: Kind) -> int:
         return error.status
     if isinstance(error, Missing):
         return 404
-    return _STATUS[kind] if isinstance(error, Problem | OSError) else 500
+    return _STATUS[kind] if isinstance(error, UserError | OSError) else 500

@@ -15,10 +15,9 @@ from mcp.server.stdio import stdio_server
 
 from towpath.api.errors import explained
 from towpath.api.tools import TOOLS, AddTickets, Tool, WaitForEvent
-from towpath.model.problem import Problem, did_you_mean
-from towpath.model.record import replace
-from towpath.operations import events
-from towpath.operations.project import Project
+from towpath.commands.project import Project
+from towpath.commands.views import events
+from towpath.model import UserError, did_you_mean, replace
 
 _INSTRUCTIONS = (
     "Towpath runs coding agents on this git repository and lands their work. Approving, answering and retrying are "
@@ -28,21 +27,21 @@ _INSTRUCTIONS = (
 _PROGRESS_EVERY = 15.0
 
 
-class Session:
+class McpSession:
     """It starts even outside a repository, since a client shows a tool's error but rarely a failed start's."""
 
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
         self._project: Project | None = None
         self._cursor = 0
-        with suppress(Problem, OSError):
+        with suppress(UserError, OSError):
             self._open()
 
     def _open(self) -> Project:
         if self._project is None:
             project = Project(self._folder)
             self._project, self._cursor = project, events.cursor_from(project, None)
-        return self._project.afresh()
+        return self._project.reloaded()
 
     async def list_tools(self, context: ServerRequestContext[Any], params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_described(name, *kinds) for name, kinds in TOOLS.items()])
@@ -78,11 +77,11 @@ class Session:
 
 def _parsed(name: str, arguments: dict[str, Any]) -> Tool:
     if name not in TOOLS:
-        raise Problem(f"There is no tool {name}.{did_you_mean(name, list(TOOLS))}", f"There are: {', '.join(TOOLS)}.")
+        raise UserError(f"There is no tool {name}.{did_you_mean(name, list(TOOLS))}", f"There are: {', '.join(TOOLS)}.")
     try:
         tool: Tool = msgspec.convert(arguments, TOOLS[name][0], strict=False)  # models often quote their numbers
     except msgspec.ValidationError as error:
-        raise Problem(f"Cannot use the arguments of {name}: {error}.") from None
+        raise UserError(f"Cannot use the arguments of {name}: {error}.") from None
     return tool
 
 
@@ -114,7 +113,7 @@ def _schema(kind: type) -> Any:
 
 
 async def serve(folder: Path | None) -> None:
-    session = Session(folder)
+    session = McpSession(folder)
     server = Server(
         "towpath",
         version=version("towpath"),

@@ -10,8 +10,8 @@ from towpath.api import stream
 from towpath.api.errors import Failure
 from towpath.api.route import REQUIRED, Parameter, Route
 from towpath.api.routes import ROUTES
-from towpath.operations.events import Event
-from towpath.operations.project import Project
+from towpath.commands.project import Project
+from towpath.commands.views.events import Event
 
 Document = dict[str, Any]
 
@@ -28,13 +28,6 @@ _FAILURES = {
 
 def get_openapi(project: Project) -> Document:
     """This description."""
-    return description()
-
-
-ALL_ROUTES = (*ROUTES, stream.ROUTE, Route("GET", "/openapi.json", get_openapi))
-
-
-def description() -> Document:
     kinds = [Failure, Event, *(kind for r in ALL_ROUTES for kind in (r.returns, *(p.kind for p in r.parameters)))]
     found, components = msgspec.json.schema_components(kinds, ref_template="#/components/schemas/{name}")
     schemas = dict(zip(kinds, found, strict=True))
@@ -54,6 +47,9 @@ def description() -> Document:
             },
         },
     }
+
+
+ALL_ROUTES = (*ROUTES, stream.ROUTE, Route("GET", "/openapi.json", get_openapi))
 
 
 def _json(schema: Document) -> Document:

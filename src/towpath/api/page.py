@@ -14,27 +14,27 @@ COCKPIT = Path(__file__).with_name("cockpit")
 _MEDIA = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 
-class Page:
+class CockpitFiles:
     def __init__(self, token: str) -> None:
         self._token = token
-        self._invitation: bytes | None = None
+        self._code: bytes | None = None
         self.routes = [
             routing.Route("/", _file),
             routing.Route("/static/{name:path}", _file),
-            routing.Route("/open/{code}", self._admit),
+            routing.Route("/open/{code}", self._redeem),
         ]
 
-    def invite(self) -> str:
+    def one_time_path(self) -> str:
         """A path that leads to the link once. A browser's arguments can be read by any process, so it gets this."""
         code = secrets.token_urlsafe(32)
-        self._invitation = code.encode()
+        self._code = code.encode()
         return f"/open/{code}"
 
-    async def _admit(self, request: Request) -> Response:
+    async def _redeem(self, request: Request) -> Response:
         code = request.path_params["code"].encode("utf-8", "replace")
-        if not (self._invitation and hmac.compare_digest(code, self._invitation)):
+        if not (self._code and hmac.compare_digest(code, self._code)):
             return RedirectResponse("/", 303)
-        self._invitation = None
+        self._code = None
         return RedirectResponse(f"/#token={self._token}", 303)
 
 

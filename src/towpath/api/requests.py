@@ -4,8 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from towpath.model.limits import MOST_BODY, MOST_ID, MOST_PATTERNS, MOST_TITLE
-from towpath.model.ticket import Request
+from towpath.model import Request, replace
+from towpath.model.text import MOST_BODY, MOST_ID, MOST_PATTERNS, MOST_TITLE
 
 Offset = Annotated[int, Meta(ge=0, le=2**53)]
 Limit = Annotated[int, Meta(ge=1, le=1000)]
@@ -17,6 +17,8 @@ Writes = Annotated[
 ]
 After = Annotated[tuple[Name, ...], Meta(max_length=1000, description="The tickets that must land first.")]
 Priority = Annotated[int, Meta(ge=-(10**9), le=10**9, description="Higher goes first.")]
+Accept = Annotated[str, Meta(max_length=10_000, description="A shell command that must pass on the result.")]
+Refactor = Annotated[bool, Meta(description="It changes no behaviour, so no test need fail without it.")]
 
 
 class Strict(Struct, frozen=True, forbid_unknown_fields=True):
@@ -30,9 +32,12 @@ class NewTicket(Strict, frozen=True):
     writes: Writes = ()
     after: After = ()
     priority: Priority = 0
+    accept: Accept = ""
+    refactor: Refactor = False
 
     def request(self) -> Request:
-        return Request(self.title, self.id, self.body, self.writes, self.after, self.priority)
+        request = Request(self.title, self.id, self.body, self.writes, self.after, self.priority)
+        return replace(request, accept=self.accept, refactor=self.refactor)
 
 
 NewTickets = Annotated[list[NewTicket], Meta(min_length=1, max_length=1000)]
@@ -46,6 +51,8 @@ class Changes(Strict, frozen=True):
     writes: Writes | None = None
     after: After | None = None
     priority: Priority | None = None
+    accept: Accept | None = None
+    refactor: Refactor | None = None
 
 
 class Decision(Strict, frozen=True):

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, get_type_hints
 
 import msgspec
 
-from towpath.model.problem import Problem, did_you_mean
+from towpath.model import UserError, did_you_mean
 
 PREFIX = "/api/v1"
 SEE_ROUTES = f"The routes are described at {PREFIX}/openapi.json."
@@ -40,13 +40,10 @@ class Route:
         known = [each.name for each in self.parameters if each.place == "query"]
         for name in query:
             if name not in known:
-                raise Problem(f"There is no parameter {name!r}.{did_you_mean(name, known)}", SEE_ROUTES)
+                raise UserError(f"There is no parameter {name!r}.{did_you_mean(name, known)}", SEE_ROUTES)
         given: dict[str, Mapping[str, str | bytes]] = {"path": path, "query": query, "body": {"body": body}}
-        return {
-            each.name: _parsed(each, value)
-            for each in self.parameters
-            if (value := given[each.place].get(each.name, "")) or each.default is REQUIRED
-        }
+        values = ((each, given[each.place].get(each.name, "")) for each in self.parameters)
+        return {each.name: _parsed(each, value) for each, value in values if value or each.default is REQUIRED}
 
 
 def _parsed(parameter: Parameter, value: str | bytes) -> Any:
@@ -55,4 +52,4 @@ def _parsed(parameter: Parameter, value: str | bytes) -> Any:
             return msgspec.json.decode(value or b"null", type=parameter.kind)
         return msgspec.convert(value, parameter.kind, strict=False)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise Problem(f"Cannot use the request's {parameter.name}: {error}.", SEE_ROUTES) from None
+        raise UserError(f"Cannot use the request's {parameter.name}: {error}.", SEE_ROUTES) from None

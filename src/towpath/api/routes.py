@@ -6,26 +6,17 @@ from msgspec import Meta
 
 from towpath.api.requests import Changes, Decision, Limit, NewTicket, NewTickets, Offset
 from towpath.api.route import Route
-from towpath.model.event import Edit
-from towpath.model.holding import Convergence
-from towpath.model.record import Record
-from towpath.model.ticket import State
-from towpath.operations import (
-    attempts,
-    board,
-    convergence,
-    diff,
-    done,
-    graph,
-    report,
-    show,
-    status,
-    steer,
-    tickets,
-    timeline,
-)
-from towpath.operations.project import Project
-from towpath.rules.completion import Done
+from towpath.commands.done import done
+from towpath.commands.done.verdict import Done
+from towpath.commands.project import Project
+from towpath.commands.recovery import convergence
+from towpath.commands.run import steer
+from towpath.commands.tickets import changes
+from towpath.commands.views import board, diff, graph, logs, report, show, status, timeline
+from towpath.core.events import Edit
+from towpath.core.view import VisibleState
+from towpath.model import Record, replace
+from towpath.unsaved.records import Convergence
 
 Verb = Literal["approve", "reject", "answer", "retry", "cancel", "allow"]
 Bytes = Annotated[int, Meta(ge=4, le=2**20)]
@@ -63,7 +54,7 @@ def get_board(project: Project, limit: Limit = 50) -> board.Board:
 
 def list_tickets(
     project: Project,
-    state: State | None = None,
+    state: VisibleState | None = None,
     q: Annotated[str, Meta(max_length=300)] = "",
     offset: Offset = 0,
     limit: Limit = 50,
@@ -72,9 +63,9 @@ def list_tickets(
     return board.page(project, state, q, offset, limit)
 
 
-def add_tickets(project: Project, body: NewTicket | NewTickets) -> tickets.Added:
+def add_tickets(project: Project, body: NewTicket | NewTickets) -> changes.Added:
     """Queue one ticket, or a list: all of them or none."""
-    return tickets.add(project, [each.request() for each in (body if isinstance(body, list) else [body])])
+    return changes.add(project, [each.request() for each in (body if isinstance(body, list) else [body])])
 
 
 def get_ticket(project: Project, id: str) -> show.Shown:
@@ -82,20 +73,20 @@ def get_ticket(project: Project, id: str) -> show.Shown:
     return show.show(project, id)
 
 
-def edit_ticket(project: Project, id: str, body: Changes) -> tickets.Decided:
-    """Change a ticket that has not been built yet. The priority can change at any time."""
+def edit_ticket(project: Project, id: str, body: Changes) -> changes.Decided:
+    """Change a ticket that has not been built yet. Its title, priority, accept and refactor can change at any time."""
     change = Edit(project.ticket(id).id, body.title, body.body, body.writes, body.after, body.priority)
-    return tickets.edit(project, change)
+    return changes.edit(project, replace(change, accept=body.accept, refactor=body.refactor))
 
 
-def list_attempts(project: Project, id: str) -> attempts.Attempts:
+def list_attempts(project: Project, id: str) -> logs.Attempts:
     """Every start of an agent, a check or a command for a ticket, oldest first."""
-    return attempts.attempts(project, id)
+    return logs.attempts(project, id)
 
 
-def get_log(project: Project, id: str, key: str, offset: Offset | None = None, limit: Bytes = 65536) -> attempts.Piece:
+def get_log(project: Project, id: str, key: str, offset: Offset | None = None, limit: Bytes = 65536) -> logs.Piece:
     """At most `limit` bytes of an attempt's log, from `offset`; with no offset, its end."""
-    return attempts.log(project, id, key, offset, limit)
+    return logs.log(project, id, key, offset, limit)
 
 
 def get_diff(project: Project, id: str, path: str | None = None) -> diff.Diff:
@@ -103,9 +94,9 @@ def get_diff(project: Project, id: str, path: str | None = None) -> diff.Diff:
     return diff.diff(project, id, path)
 
 
-def decide(project: Project, id: str, verb: Verb, body: Decision = _NO_WORDS) -> tickets.Decided:
+def decide(project: Project, id: str, verb: Verb, body: Decision = _NO_WORDS) -> changes.Decided:
     """A person's decision on a ticket."""
-    return tickets.decide(project, id, verb, body.text or "", body.patch or "")
+    return changes.decide(project, id, verb, body.text or "", body.patch or "")
 
 
 def steer_engine(project: Project, order: Literal["pause", "resume", "stop", "drain"]) -> Steered:

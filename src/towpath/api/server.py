@@ -14,9 +14,9 @@ from pathlib import Path
 import uvicorn
 
 from towpath.api.app import App
-from towpath.model.problem import Problem
-from towpath.operations import report
-from towpath.operations.project import Project
+from towpath.commands.project import Project
+from towpath.commands.views import report
+from towpath.model import UserError
 
 _EVERY_ADDRESS = ("0.0.0.0", "::")
 
@@ -51,9 +51,9 @@ def in_background(
         address = f"http://{shown}:{listener.getsockname()[1]}"
         thread = threading.Thread(target=server.run, args=([listener],), name="server", daemon=True)
         thread.start()
-        threading.Thread(target=_warm_up, args=(project.afresh(),), daemon=True).start()
+        threading.Thread(target=_warm_up, args=(project.reloaded(),), daemon=True).start()
         if browse:  # in a thread, since a browser in the terminal returns only when it is closed
-            threading.Thread(target=webbrowser.open, args=(address + app.page.invite(),), daemon=True).start()
+            threading.Thread(target=webbrowser.open, args=(address + app.page.one_time_path(),), daemon=True).start()
         try:
             yield f"{address}/#token={token}"
         finally:
@@ -64,15 +64,15 @@ def in_background(
 
 def _warm_up(project: Project) -> None:
     """The first report reads the whole history, so it is made before anyone asks. Its errors can wait until then."""
-    with suppress(Problem, OSError):
-        project.store.world()  # first, or the first page would read it row by row against this thread
+    with suppress(UserError, OSError):
+        project.store.state()  # first, or the first page would read it row by row against this thread
         report.report(project, most_tickets=1)
 
 
 def _token() -> str:
     token = os.environ.get("TOWPATH_TOKEN", "").strip() or secrets.token_urlsafe(32)
     if not re.fullmatch(r"[A-Za-z0-9._~+/=-]+", token):
-        raise Problem(
+        raise UserError(
             "TOWPATH_TOKEN has characters that a header or a link cannot carry.",
             "Use letters, digits and . _ ~ + / = -, or unset it to have a token made.",
         )
@@ -84,7 +84,7 @@ def _listen(host: str, port: int) -> socket.socket:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
-            raise Problem(f"Port {port} is taken.", "Leave out --port to have a free one chosen.") from None
-        raise Problem(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
+            raise UserError(f"Port {port} is taken.", "Leave out --port to have a free one chosen.") from None
+        raise UserError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer's body waits 40 ms for an ack
     return listener

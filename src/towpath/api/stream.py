@@ -8,8 +8,8 @@ import msgspec
 
 from towpath.api.requests import Offset
 from towpath.api.route import Route
-from towpath.operations import events
-from towpath.operations.project import Project
+from towpath.commands.project import Project
+from towpath.commands.views import events
 
 HEARTBEAT = 10.0
 
@@ -26,7 +26,7 @@ async def messages(project: Project, cursor: int, closing: threading.Event) -> A
     async with events.listening(project) as sleep:
         yield b"retry: 1000\nid: %d\n\n" % cursor  # a client that is cut off before the first event can still resume
         while not closing.is_set():
-            if batch := await asyncio.to_thread(lambda cursor: events.since(project.afresh(), cursor), cursor):
+            if batch := await asyncio.to_thread(lambda cursor: events.since(project.reloaded(), cursor), cursor):
                 yield b"".join(b"id: %d\ndata: %b\n\n" % (event.id, msgspec.json.encode(event)) for event in batch)
                 cursor = batch[-1].id
             elif not await sleep(HEARTBEAT):

@@ -10,11 +10,15 @@ import msgspec
 from msgspec import Meta
 
 from towpath.api.requests import Name, NewTickets, Offset, Strict
-from towpath.model.holding import Convergence
-from towpath.operations import convergence, done, events, show, status, tickets
-from towpath.operations.project import Project
-from towpath.operations.tickets import Added
-from towpath.rules.completion import Done
+from towpath.commands.done import done
+from towpath.commands.done.verdict import Done
+from towpath.commands.project import Project
+from towpath.commands.recovery import convergence
+from towpath.commands.tickets import changes
+from towpath.commands.tickets.changes import Added
+from towpath.commands.views import events, show, status
+from towpath.model.work import proposed
+from towpath.unsaved.records import Convergence
 
 Skip = Annotated[int, Meta(ge=0, description="How many entries of the list to skip.")]
 Most = Annotated[int, Meta(ge=1, description="At most this many; the answer's `page` then has `next_offset`.")]
@@ -44,7 +48,7 @@ class ConvergenceReport(Paged, frozen=True):
         return self.cut(convergence.convergence(project), "holdings")
 
 
-class Status(Paged, frozen=True):
+class GetStatus(Paged, frozen=True):
     """Every ticket's state and stage, and why it is not moving; those that need a person come first. Paging cuts
     `tickets`. To learn of a change, call wait_for_event instead of calling this again."""
 
@@ -73,12 +77,13 @@ class Show(Strict, frozen=True):
 
 class AddTickets(Strict, frozen=True):
     """Queue tickets for coding agents: all of them, or none. Give each its `writes`, or it may have to run alone.
-    `after` may name another ticket of the same call. A running engine picks them up; this starts none."""
+    `after` may name another ticket of the same call. A running engine picks them up; this starts none.
+    An `accept` command runs only once a person has agreed to it."""
 
     tickets: NewTickets
 
     def call(self, project: Project) -> Added:
-        return tickets.add(project, [each.request() for each in self.tickets])
+        return changes.add(project, [proposed(each.request()) for each in self.tickets])
 
 
 class WaitForEvent(Strict, frozen=True):
@@ -93,10 +98,10 @@ class WaitForEvent(Strict, frozen=True):
         return events.wait(project, self.cursor or 0, self.timeout)
 
 
-Tool = ConvergenceReport | Status | IsDone | Show | AddTickets | WaitForEvent
+Tool = ConvergenceReport | GetStatus | IsDone | Show | AddTickets | WaitForEvent
 TOOLS: dict[str, tuple[type[Tool], type]] = {
     "convergence_report": (ConvergenceReport, Convergence),
-    "status": (Status, status.Status),
+    "status": (GetStatus, status.Status),
     "done": (IsDone, Done),
     "show": (Show, show.Shown),
     "add_tickets": (AddTickets, Added),

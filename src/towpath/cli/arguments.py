@@ -1,15 +1,14 @@
 """Kinds of argument that several commands share."""
 
-from typing import TYPE_CHECKING, Any
+import re
+from datetime import datetime, timedelta
+from typing import Any
 
 import click
+from click.shell_completion import CompletionItem
 
-from towpath.model.duration import parse_duration
-from towpath.model.problem import Problem
-from towpath.model.text import one_line, storable
-
-if TYPE_CHECKING:
-    from click.shell_completion import CompletionItem
+from towpath.model import UserError, one_line, storable
+from towpath.model.text import parse_duration
 
 
 class Text(click.types.StringParamType):
@@ -24,18 +23,24 @@ class Text(click.types.StringParamType):
 class TicketId(Text):
     name = "id"
 
-    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list["CompletionItem"]:
-        from click.shell_completion import CompletionItem
-
-        from towpath.operations.project import Project
+    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list[CompletionItem]:
+        from towpath.commands.project import Project
 
         try:
-            world = Project().world
-        except Problem:
+            state = Project().state
+        except UserError:
             return []
-        closed = world.closed.values() if ctx.command.name in ("show", "logs", "retry", "done") else ()
-        tickets = (ticket for ticket in (*world.tickets.values(), *closed) if ticket.id.startswith(incomplete))
+        closed = state.closed.values() if ctx.command.name in ("show", "logs", "retry", "done") else ()
+        tickets = (ticket for ticket in (*state.tickets.values(), *closed) if ticket.id.startswith(incomplete))
         return [CompletionItem(ticket.id, help=one_line(ticket.title, 60)) for ticket in tickets]
+
+
+class IssueId(click.IntRange):
+    """A number is checked here, and any other id by the tracker."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        is_text = any(letter.isalpha() for letter in value)
+        return storable(value) if is_text else str(super().convert(value, param, ctx))
 
 
 class Duration(click.types.FloatParamType):
@@ -51,3 +56,21 @@ class Duration(click.types.FloatParamType):
 TEXT, TICKET, DURATION = Text(), TicketId(), Duration()
 ticket_argument = click.argument("ticket_id", metavar="ID", type=TICKET)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+
+
+def moment_of(text: str, now: datetime) -> float:
+    """A time of day is the next such time, by the local clock."""
+    if seconds := parse_duration(text):
+        return now.timestamp() + seconds
+    clock = re.fullmatch(r"(\d\d?)(?:[:.](\d\d)(?::(\d\d))?)? ?(?:([ap])\.?m\.?)?", text.strip().lower())
+    try:
+        if clock and (clock[2] or clock[4]) and not (clock[4] and int(clock[1]) > 12):
+            hour = int(clock[1]) % 12 + 12 * (clock[4] == "p") if clock[4] else int(clock[1])
+            moment = now.replace(hour=hour, minute=int(clock[2] or 0), second=int(clock[3] or 0), microsecond=0)
+            return (moment if moment > now else moment + timedelta(days=1)).timestamp()
+        at = datetime.fromisoformat(text.strip()).timestamp()
+    except ValueError:
+        raise UserError(f"--until cannot read {text!r}.", "Write it like 07:00, 7am, 8h or 2027-01-31T07:00.") from None
+    if at <= now.timestamp():
+        raise UserError(f"--until names {text}, which has passed.")
+    return at

@@ -1,15 +1,16 @@
 """`towpath clean`."""
 
 import sys
+from functools import partial
 
 import click
 
 from towpath.cli.arguments import json_option
-from towpath.cli.output import print_json, print_styled, remark, say, styled
-from towpath.model.holding import Cleaning, Disposal
-from towpath.model.text import count, listed
-from towpath.operations import clean as operation
-from towpath.operations.project import Project
+from towpath.cli.output import print_styled, print_with, remark, say, styled
+from towpath.commands.project import Project
+from towpath.commands.recovery import clean as operation
+from towpath.model import count, listed
+from towpath.unsaved.records import Cleaning, Disposal
 
 _HEADINGS = {
     "removed": ("Removed", "green"),
@@ -30,10 +31,7 @@ def clean(everything: bool, apply: bool, as_json: bool) -> None:
     ignored files that cannot be rebuilt are moved to an attic in the state folder.
     """
     result = operation.clean(Project(), everything=everything, apply=apply)
-    if as_json:
-        print_json(result)
-    else:
-        _print(result, everything)
+    print_with(partial(_print, everything=everything), result, as_json)
     if result.problems or any(item.action == "failed" for item in result.items):
         sys.exit(3)
 
@@ -53,7 +51,7 @@ def _print(result: Cleaning, everything: bool) -> None:
     elif result.applied:
         say(f"Freed {freed}.")
     else:
-        say(f"Nothing was removed yet. To free {freed}:  towpath clean {'--all ' * everything}--apply")
+        say(f"Nothing was removed yet. To free {freed}:  towpath clean {'--all ' if everything else ''}--apply")
     if result.not_looked_at:
         say(f"To look at {count(result.not_looked_at, 'worktree')} that Towpath did not make:  towpath clean --all")
 

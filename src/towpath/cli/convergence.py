@@ -1,17 +1,17 @@
 """`towpath convergence`."""
 
 import sys
+from functools import partial
 from pathlib import Path
 
 import click
 
 from towpath.cli.arguments import json_option
-from towpath.cli.output import print_json, print_styled, say, styled
-from towpath.model.holding import EXIT_STATUS, Convergence, Holding
-from towpath.model.problem import Problem
-from towpath.model.text import count
-from towpath.operations import convergence as operation
-from towpath.operations.project import Project
+from towpath.cli.output import print_styled, print_with, say, styled
+from towpath.commands.project import Project
+from towpath.commands.recovery import convergence as operation
+from towpath.model import UserError, count
+from towpath.unsaved.records import EXIT_STATUS, Convergence, Holding
 
 _HEADINGS = {
     "uncommitted": ("Uncommitted", "red"),
@@ -34,18 +34,15 @@ def convergence(everything: bool, fetch: bool, as_json: bool) -> None:
     """
     try:
         result = operation.convergence(Project(), fetch=fetch)
-    except Problem as problem:
+    except UserError as problem:
         if problem.kind != "unmeasured":
             raise
         result = operation.unreadable(Path.cwd(), problem)
-    if as_json:
-        print_json(result)
-    else:
-        print_verdict(result, everything=everything)
+    print_with(partial(print_verdict, everything=everything), result, as_json)
     sys.exit(EXIT_STATUS[result.verdict])
 
 
-def print_verdict(result: Convergence, *, everything: bool = False) -> None:
+def print_verdict(result: Convergence, *, everything: bool = False, subject: str = "no work") -> None:
     for disposition, (heading, colour) in _HEADINGS.items():
         group = [h for h in result.holdings if h.disposition == disposition and (everything or h.at_risk)]
         if group:
@@ -57,7 +54,7 @@ def print_verdict(result: Convergence, *, everything: bool = False) -> None:
     tallies = ", ".join(f"{number:,} {name.replace('_', ' ')}" for name, number in result.tallies.items())
     at_risk = count(sum(result.tallies.get(name, 0) for name in ("local_only", "uncommitted")), "holding")
     sentence, colour = {
-        "converged": ("Converged: no work is on this disk only", "green"),
+        "converged": (f"Converged: {subject} is on this disk only", "green"),
         "unconverged": (f"Unconverged: {at_risk} with work on this disk only", "red"),
         "unknown": (f"Unknown: {count(result.tallies.get('unknown', 0), 'holding')} could not be read", "magenta"),
     }[result.verdict]

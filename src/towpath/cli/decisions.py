@@ -3,17 +3,14 @@
 import click
 
 from towpath.cli.arguments import TEXT, TICKET, json_option, ticket_argument
-from towpath.cli.output import print_json, remark, say
-from towpath.operations import tickets
-from towpath.operations.project import Project
+from towpath.cli.output import print_result, remark
+from towpath.commands.project import Project
+from towpath.commands.tickets import changes
 
 
-def _report(result: tickets.Decided, as_json: bool, *, goes_on: bool = True) -> None:
-    if as_json:
-        print_json(result)
-        return
-    say(result.message)
-    if goes_on and not result.engine_running:
+def _report(result: changes.Decided, as_json: bool, *, goes_on: bool = True) -> None:
+    print_result(result, as_json, result.message)
+    if goes_on and not (as_json or result.engine_running):
         remark("No engine is running. Go on with:  towpath run")
 
 
@@ -22,7 +19,7 @@ def _report(result: tickets.Decided, as_json: bool, *, goes_on: bool = True) -> 
 @json_option
 def approve(ticket_id: str, as_json: bool) -> None:
     """Allow what a ticket asks for. It holds for this patch only."""
-    _report(tickets.decide(Project(), ticket_id, "approve"), as_json)
+    _report(changes.decide(Project(), ticket_id, "approve"), as_json)
 
 
 @click.command()
@@ -32,7 +29,7 @@ def approve(ticket_id: str, as_json: bool) -> None:
 @json_option
 def reject(ticket_id: str, words: tuple[str, ...], reason: str, as_json: bool) -> None:
     """Send a ticket's work back to its builder, with your reason."""
-    _report(tickets.decide(Project(), ticket_id, "reject", " ".join((*words, reason))), as_json)
+    _report(changes.decide(Project(), ticket_id, "reject", " ".join((*words, reason))), as_json)
 
 
 @click.command()
@@ -41,7 +38,7 @@ def reject(ticket_id: str, words: tuple[str, ...], reason: str, as_json: bool) -
 @json_option
 def answer(ticket_id: str, words: tuple[str, ...], as_json: bool) -> None:
     """Answer a ticket's question. Its builder and reviewers are told."""
-    _report(tickets.decide(Project(), ticket_id, "answer", " ".join(words)), as_json)
+    _report(changes.decide(Project(), ticket_id, "answer", " ".join(words)), as_json)
 
 
 @click.command()
@@ -52,7 +49,7 @@ def retry(ticket_id: str, as_json: bool) -> None:
 
     Edits that you made in its worktree become part of its work.
     """
-    _report(tickets.decide(Project(), ticket_id, "retry"), as_json)
+    _report(changes.decide(Project(), ticket_id, "retry"), as_json)
 
 
 @click.command()
@@ -60,7 +57,7 @@ def retry(ticket_id: str, as_json: bool) -> None:
 @json_option
 def cancel(ticket_id: str, as_json: bool) -> None:
     """Stop a ticket and free its paths. Its work is kept."""
-    _report(tickets.decide(Project(), ticket_id, "cancel"), as_json, goes_on=False)
+    _report(changes.decide(Project(), ticket_id, "cancel"), as_json, goes_on=False)
 
 
 @click.command()
@@ -69,7 +66,7 @@ def cancel(ticket_id: str, as_json: bool) -> None:
 def allow(name: str, as_json: bool) -> None:
     """Declare a finding of a secret or personal data a false alarm."""
     project = Project()
-    _report(tickets.allow(project, name), as_json, goes_on=project.world.find(name) is not None)
+    _report(changes.allow(project, name), as_json, goes_on=project.state.find(name) is not None)
 
 
 @click.command()
@@ -80,10 +77,10 @@ def takeover(ticket_id: str, shell: bool) -> None:
 
     When you leave, the ticket is handed back: your edits become part of its work, and are checked and reviewed.
     """
-    from towpath.operations import takeover as operation
+    from towpath.commands.tickets import takeover as operation
 
     project = Project()
-    seat = operation.take(project, ticket_id, shell=shell)
-    remark(f"{seat.ticket} is yours, in {seat.worktree}. Leave {seat.argv[0]} to hand it back.")
-    if operation.sit(project, seat):
-        _report(tickets.Decided(seat.ticket, f"Handed {seat.ticket} back.", project.engine is not None), False)
+    session = operation.take(project, ticket_id, shell=shell)
+    remark(f"{session.ticket} is yours, in {session.worktree}. Leave {session.argv[0]} to hand it back.")
+    if operation.run_session(project, session):
+        _report(changes.Decided(session.ticket, f"Handed {session.ticket} back.", project.engine is not None), False)

@@ -6,10 +6,10 @@ from contextlib import nullcontext
 import click
 
 from towpath.cli.arguments import json_option
-from towpath.cli.attending import attend, cockpit, print_summary
+from towpath.cli.foreground import cockpit, print_summary, run_in_foreground
 from towpath.cli.output import print_json, remark, say
-from towpath.demo import stage
-from towpath.model.event import Started
+from towpath.core.events import Started
+from towpath.demo import setup
 
 
 @click.command()
@@ -21,15 +21,15 @@ def demo(keep: bool, browse: bool, as_json: bool) -> None:
 
     The engine, git and the tests are real. It needs no key, network or git identity.
     """
-    with stage.prepared(keep=keep, slowly=browse) as project, cockpit(project) if browse else nullcontext():
-        remark(stage.INTRODUCTION)
-        summary = attend(project, Started())
+    with setup.prepared(keep=keep, slowly=browse) as project, cockpit(project) if browse else nullcontext():
+        remark(setup.INTRODUCTION)
+        summary = run_in_foreground(project, Started())
         if as_json:
             print_json(summary)
         else:
             print_summary(summary)
             say("\nWhat went wrong on the way, and was put right without you", bold=True)
-            for line in stage.mishaps(project):
+            for line in setup.recovered_failures(project):
                 say(f"  {line}")
             say(f"\nThe repository is kept in {project.repo.root}" if keep else "")
             say("In your own repository:  towpath init")

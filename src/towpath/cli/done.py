@@ -1,17 +1,20 @@
-"""`towpath done`."""
+"""`towpath done` and `doctor`."""
 
 import sys
+from collections import Counter
 from pathlib import Path
 
 import click
 
 from towpath.cli.arguments import json_option
-from towpath.cli.output import print_json, print_styled, say, styled
-from towpath.model.text import listed
-from towpath.operations import done as operation
-from towpath.operations.project import Project
-from towpath.rules import completion
-from towpath.rules.completion import Done
+from towpath.cli.output import print_json, print_styled, print_with, say, styled
+from towpath.commands.doctor import doctor as checkup
+from towpath.commands.doctor import health
+from towpath.commands.done import done as operation
+from towpath.commands.done import verdict
+from towpath.commands.done.verdict import Done
+from towpath.commands.project import Project
+from towpath.model import count, listed
 
 _COLOURS = {"pass": "green", "ok": "green", "fail": "red", "problem": "red", "unknown": "yellow", "warning": "yellow"}
 
@@ -20,7 +23,7 @@ _COLOURS = {"pass": "green", "ok": "green", "fail": "red", "problem": "red", "un
 @click.argument("ticket_id", metavar="[ID]", required=False)
 @click.option("--fetch", is_flag=True, help="Ask the remotes first, instead of trusting the last fetch.")
 @click.option(
-    "--only", multiple=True, type=click.Choice(completion.NAMES), metavar="QUESTION", help="Ask just this; repeatable."
+    "--only", multiple=True, type=click.Choice(verdict.NAMES), metavar="QUESTION", help="Ask just this; repeatable."
 )
 @click.option("--hook", is_flag=True, help="Answer as Claude Code's Stop hook, which is given on standard input.")
 @json_option
@@ -31,21 +34,16 @@ def done(ticket_id: str | None, fetch: bool, only: tuple[str, ...], hook: bool, 
     """
 
     def judge(folder: Path | None = None) -> Done:
-        return completion.narrowed(operation.done(Project(folder), ticket_id, fetch=fetch), only or completion.NAMES)
+        return verdict.narrowed(operation.done(Project(folder), ticket_id, fetch=fetch), only or verdict.NAMES)
 
     if hook:
-        from towpath.operations import done_hook
-
         event = "" if sys.stdin.isatty() else sys.stdin.buffer.read().decode(errors="replace")
-        if reply := done_hook.reply(event, judge):
+        if reply := operation.stop_hook_reply(event, judge):
             print_json(reply)
         return
     result = judge()
-    if as_json:
-        print_json(result)
-    else:
-        _print(result)
-    sys.exit(completion.EXIT_STATUS[result.verdict])
+    print_with(_print, result, as_json)
+    sys.exit(verdict.EXIT_STATUS[result.verdict])
 
 
 def print_answers(rows: list[tuple[str, str, str, str]]) -> None:
@@ -74,3 +72,21 @@ def _print(result: Done) -> None:
         say(f"{subject} is not done: {failed}.", "red", bold=True)
     else:
         say(f"{subject} may not be done: not all could be read.", "yellow", bold=True)
+
+
+@click.command()
+@json_option
+def doctor(as_json: bool) -> None:
+    """Look for stranded work, leftovers and faults in the set-up.
+
+    It changes nothing and starts no agent. Exit status: 0 no problem, 1 a problem, 3 could not be measured.
+    """
+    result = checkup.doctor(Project())
+    if as_json:
+        print_json(result)
+    else:
+        print_answers([(each.name, each.status, each.evidence, each.remedy) for each in result.findings])
+        tally = Counter(finding.status for finding in result.findings)
+        unread = f", {tally['unknown']} not measured" if tally["unknown"] else ""
+        say(f"\n{count(tally['problem'], 'problem')}, {count(tally['warning'], 'warning')}{unread}.", bold=True)
+    sys.exit(health.EXIT_STATUS[result.verdict])

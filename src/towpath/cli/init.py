@@ -4,8 +4,8 @@ import click
 
 from towpath.cli.arguments import json_option
 from towpath.cli.output import print_json, say
-from towpath.operations import init as operation
-from towpath.operations.project import Project
+from towpath.commands.project import Project
+from towpath.commands.settings import init as operation
 
 
 @click.command()
@@ -17,15 +17,13 @@ def init(force: bool, as_json: bool) -> None:
     if as_json:
         print_json(result)
         return
-    say(
-        f"Wrote {result.path}" if result.written else f"{result.path} is there already, and was left as it is.",
-        bold=True,
-    )
+    news = f"Wrote {result.path}" if result.written else f"{result.path} is there already, and was left as it is."
+    say(news, bold=True)
     say(f"\nStages: {' → '.join(result.stages)}")
     for line in (result.check, *result.permissions, *result.pushes):
         say(f"  {line}")
     for warning in result.warnings:
         say(f"\n{warning}", "yellow")
-    steps = ["git add towpath.toml && git commit -m 'Set up Towpath'"] * result.written
+    steps = ["git add towpath.toml && git commit -m 'Set up Towpath'"] if result.written else []
     steps += ['towpath add "What should change" --writes "src/**"', "towpath run"]
     say("\nNext:  " + "\n       ".join(steps))

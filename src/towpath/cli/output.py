@@ -3,22 +3,23 @@
 import os
 import sys
 import time
+from collections.abc import Callable
+from typing import TypeVar
 
+import click
 import msgspec
 
-from towpath.model.text import plain
+from towpath.model import plain
 
+T = TypeVar("T")
 COLOURS = {"needs_person": "yellow", "running": "cyan", "landed": "green", "failed": "red", "alert": "yellow"}
-# click could do this, but `status` is printed without loading it.
-_CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "magenta": 35, "cyan": 36}
 
 
 def styled(text: str, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:
     """`plain` comes first, so the only escape sequences that reach a terminal are ours."""
-    looks = [look for look in (colour, bold and "bold", dim and "dim") if look]
-    if os.environ.get("NO_COLOR") or not looks:
+    if os.environ.get("NO_COLOR") or not (colour or bold or dim):
         return plain(text)
-    return "".join(f"\x1b[{_CODES[look]}m" for look in looks) + plain(text) + "\x1b[0m"
+    return click.style(plain(text), colour, bold=bold or None, dim=dim or None)
 
 
 def print_styled(line: str, *, as_remark: bool = False) -> None:
@@ -40,6 +41,17 @@ def print_json(value: object) -> None:
     if sys.stdout:
         sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
         sys.stdout.flush()
+
+
+def print_result(document: object, as_json: bool, text: str, colour: str | None = None) -> None:
+    if as_json:
+        print_json(document)
+    else:
+        say(text, colour)
+
+
+def print_with(printer: Callable[[T], None], document: T, as_json: bool) -> None:
+    (print_json if as_json else printer)(document)
 
 
 def clock(moment: float) -> str:

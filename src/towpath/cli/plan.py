@@ -6,9 +6,9 @@ import click
 
 from towpath.cli.arguments import TEXT, json_option
 from towpath.cli.output import print_json, remark, say
-from towpath.model.text import count, listed
-from towpath.operations import plan as operation
-from towpath.operations.project import Project
+from towpath.commands.project import Project
+from towpath.commands.tickets import plan as operation
+from towpath.model import count, listed
 
 
 @click.command()
@@ -26,10 +26,10 @@ def plan(goal: tuple[str, ...], out: Path | None, agent: str | None, as_json: bo
     say(f"{count(len(result.tickets), 'ticket')} in {result.folder}", bold=True)
     for ticket in result.tickets:
         say(f"  {ticket.id}  {ticket.title}")
-        say(
-            f"    writes {listed(ticket.writes)}" + (f"; after {listed(ticket.after)}" if ticket.after else ""),
-            dim=True,
-        )
+        after = f"; after {listed(ticket.after)}" if ticket.after else ""
+        say(f"    writes {listed(ticket.writes)}{after}{'; marked as a refactor' * ticket.refactor}", dim=True)
+        if ticket.accept:
+            say(f"    proposes this accept command, which runs only once you agree:  {ticket.accept}", "yellow")
     say("\nOrder; the tickets of one line can run side by side", bold=True)
     for number, wave in enumerate(result.waves, 1):
         say(f"  {number}. {', '.join(wave)}")

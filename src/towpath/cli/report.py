@@ -3,11 +3,10 @@
 import click
 
 from towpath.cli.arguments import DURATION, json_option
-from towpath.cli.output import print_json, say
-from towpath.model.duration import spoken
-from towpath.model.text import count
-from towpath.operations import report as operation
-from towpath.operations.project import Project
+from towpath.cli.output import print_result, say
+from towpath.commands.project import Project
+from towpath.commands.views import report as operation
+from towpath.model import count, spoken
 
 _HEADINGS = ("Starts", "Working", "Waiting", "In", "Out", "Cache read", "Cost", "Reviews", "Failures")
 _MOST_TICKETS = 30
@@ -19,19 +18,13 @@ _MOST_TICKETS = 30
 def report(since: float | None, as_json: bool) -> None:
     """Where time, tokens and failures went, by ticket, stage and model."""
     result = operation.report(Project(), since)
-    if as_json:
-        print_json(result)
-        return
-    if not result.tickets:
-        say("Nothing has happened yet.")
+    if as_json or not result.tickets:
+        print_result(result, as_json, "Nothing has happened yet.")
         return
     busiest = sorted(result.tickets, key=lambda line: -line.working_seconds)[:_MOST_TICKETS]
-    groups = {"Ticket": busiest, "Stage": result.stages, "Model": result.models, "": [result.total]}
-    tables = [
-        [(title, *_HEADINGS)] * bool(title) + [_cells(line) for line in lines]
-        for title, lines in groups.items()
-        if lines
-    ]
+    groups = {"Ticket": busiest, "Stage": result.stages, "Model": result.models}
+    tables = [[(title, *_HEADINGS), *map(_cells, lines)] for title, lines in groups.items() if lines]
+    tables.append([_cells(result.total)])
     widths = [max(len(row[column]) for table in tables for row in table) for column in range(len(_HEADINGS) + 1)]
     for table in tables:
         for place, (name, *cells) in enumerate(table):
@@ -53,15 +46,8 @@ def _cells(line: operation.Line) -> tuple[str, ...]:
     usage = line.usage
     cost = "unknown" if line.attempts else "-"
     if usage.cost_usd is not None:
-        cost = f"${usage.cost_usd:,.2f}{'+' * bool(line.unpriced_attempts)}"
+        cost = f"${usage.cost_usd:,.2f}{'+' if line.unpriced_attempts else ''}"
     tokens = (usage.input_tokens + usage.cache_write_tokens, usage.output_tokens, usage.cache_read_tokens)
     times = (spoken(line.working_seconds), spoken(line.waiting_seconds))
-    return (
-        line.name,
-        str(line.attempts),
-        *times,
-        *(f"{n:,}" for n in tokens),
-        cost,
-        str(line.review_rounds),
-        str(line.failures),
-    )
+    amounts = (f"{number:,}" for number in tokens)
+    return line.name, str(line.attempts), *times, *amounts, cost, str(line.review_rounds), str(line.failures)

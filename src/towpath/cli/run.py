@@ -7,15 +7,16 @@ from datetime import datetime
 
 import click
 
+from towpath.cli import arguments
 from towpath.cli.arguments import TICKET, json_option
-from towpath.cli.attending import attend, cockpit, print_summary
-from towpath.cli.output import print_json, say
-from towpath.cli.overview import print_questions
-from towpath.model.event import Started
-from towpath.model.text import count, listed
-from towpath.operations import deadline, outlook
-from towpath.operations import run as operation
-from towpath.operations.project import Project
+from towpath.cli.foreground import cockpit, print_summary, run_in_foreground
+from towpath.cli.output import print_json, print_result, print_with, say
+from towpath.cli.status import print_questions
+from towpath.commands.project import Project
+from towpath.commands.run import dry_run as dry_runs
+from towpath.commands.run import start as operation
+from towpath.core.events import Started
+from towpath.model import count, listed
 
 
 @click.command()
@@ -35,24 +36,21 @@ def run(
     closes, the run goes on.
     """
     project = Project()
-    end = None if until is None else deadline.moment_of(until, datetime.now())
+    end = None if until is None else arguments.moment_of(until, datetime.now())
     if browse and detach:
         raise click.UsageError("A detached run cannot show you a link. Start `towpath serve --open` beside it.")
     if dry_run:
-        _print_outlook(outlook.outlook(project, operation.runnable_settings(project, slots)), as_json)
+        print_with(_print_dry_run, dry_runs.dry_run(project, operation.runnable_settings(project, slots)), as_json)
     elif detach:
         flags = {f"--slots={slots}": slots, "--watch": watch, f"--until={until}": until}
         started = operation.detach(project, [flag for flag, given in flags.items() if given])
-        if as_json:
-            print_json(started)
-        else:
-            say(f"The engine runs in the background (pid {started.pid}) and writes to {started.log}")
-            say("Watch it:  towpath status\nStop it:   towpath stop")
+        text = f"The engine runs in the background (pid {started.pid}) and writes to {started.log}"
+        print_result(started, as_json, f"{text}\nWatch it:  towpath status\nStop it:   towpath stop")
     else:
         with cockpit(project) if browse else nullcontext():
-            summary = attend(project, Started(watch=watch, until=end), slots)
+            summary = run_in_foreground(project, Started(watch=watch, until=end), slots)
             try:
-                print_json(summary) if as_json else print_summary(summary)
+                print_with(print_summary, summary, as_json)
             except OSError:  # nobody is reading any more, which changes nothing about how the run went
                 os._exit(0 if summary.ok else 1)
         sys.exit(0 if summary.ok else 1)
@@ -69,26 +67,22 @@ def brief(names: tuple[str, ...], everything: bool, as_json: bool) -> None:
     """
     project = Project()
     wanted = operation.to_brief(project, names, everything=everything)
-    rows = [row for row in attend(project, Started(briefs=wanted)).open if row.id in wanted]
-    briefed = [row for row in rows if "brief" in project.ticket(row.id).receipts and row.state != "needs_person"]
+    rows = [row for row in run_in_foreground(project, Started(briefs=wanted)).open if row.id in wanted]
+    briefed = [row for row in rows if "brief" in project.ticket(row.id).receipts.stages and row.state != "needs_person"]
     if as_json:
         print_json({"tickets": rows})
     else:
         for row in rows:
-            if row.state != "needs_person":
-                say(
-                    f"{row.id}: "
-                    + (f"no questions; writes {listed(row.writes) or 'anything'}" if row in briefed else "not briefed")
-                )
+            if row in briefed:
+                say(f"{row.id}: no questions; writes {listed(row.writes) or 'anything'}")
+            elif row.state != "needs_person":
+                say(f"{row.id}: not briefed")
         print_questions([row for row in rows if row.state == "needs_person"])
         say(f"{len(briefed)} of {count(len(rows), 'ticket')} ready to run.", bold=True)
     sys.exit(len(briefed) < len(rows))
 
 
-def _print_outlook(result: outlook.Outlook, as_json: bool) -> None:
-    if as_json:
-        print_json(result)
-        return
+def _print_dry_run(result: dry_runs.DryRun) -> None:
     say(f"Order, with {count(result.slots, 'slot')}; the tickets of one line run side by side", bold=True)
     for number, wave in enumerate(result.waves, 1):
         say(f"  {number}. {', '.join(wave)}" + (" (no write-set yet, so alone)" if wave[0] in result.alone else ""))

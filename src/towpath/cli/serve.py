@@ -1,4 +1,4 @@
-"""`towpath serve`."""
+"""`towpath serve` and `mcp`."""
 
 import signal
 import sys
@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from towpath.cli.arguments import json_option
-from towpath.cli.output import print_json, remark, say
+from towpath.cli.output import print_result, remark
 
 
 @click.command()
@@ -28,9 +28,30 @@ def serve(port: int, browse: bool, host: str, names: tuple[str, ...], as_json: b
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     serving = server.in_background(Path.cwd(), port, host=host, names=names, browse=browse)
     with suppress(KeyboardInterrupt), serving as link:
-        print_json({"link": link}) if as_json else say(link)
+        print_result({"link": link}, as_json, link)
         remark("The Cockpit is at this link. Whoever has it can decide for you. Ctrl-C ends the server.")
         if host not in guard.LOOPBACK:
             remark(f"Warning: {host} may be open to other machines, and nothing is encrypted.", "yellow")
         while True:
             time.sleep(0.5)  # not signal.pause(): the signal may go to another thread
+
+
+@click.command()
+@click.option(
+    "--repo", type=click.Path(exists=True, file_okay=False, path_type=Path), help="[default: the current folder]"
+)
+def mcp(repo: Path | None) -> None:
+    """The MCP server, on standard input and output.
+
+    It lets an agent read the verdicts, queue tickets and wait for them. It cannot approve or answer anything.
+
+    \b
+    claude mcp add towpath -- towpath mcp
+    codex mcp add towpath -- towpath mcp
+    """
+    import asyncio
+
+    from towpath.api import mcp_server
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a read of standard input cannot be cancelled
+    asyncio.run(mcp_server.serve(repo and repo.absolute()))

@@ -6,10 +6,10 @@ import click
 
 from towpath.cli.arguments import json_option, ticket_argument
 from towpath.cli.output import COLOURS, clock, print_json, say, spending
-from towpath.model.text import listed, one_line
-from towpath.operations import logs as log_reader
-from towpath.operations import show as operation
-from towpath.operations.project import Project
+from towpath.commands.project import Project
+from towpath.commands.views import logs as log_reader
+from towpath.commands.views import show as operation
+from towpath.model import listed, one_line
 
 _MARKS = {"pass": "✓", "set aside": "↷", "not run": "·"}
 
@@ -37,6 +37,8 @@ def show(ticket_id: str, as_json: bool) -> None:
         "writes": listed(shown.writes, 20) or "not declared",
         "after": listed(shown.after, 20),
         "priority": shown.priority,
+        "accept": shown.accept,
+        "refactor": shown.refactor and "yes",
         "changed": listed(shown.changed, 20),
         "branch": shown.branch,
         "worktree": shown.worktree,
@@ -44,6 +46,9 @@ def show(ticket_id: str, as_json: bool) -> None:
         "usage": usage.output_tokens and spending(usage.input_tokens, usage.output_tokens, usage.cost_usd),
     }
     say("\n" + "\n".join(f"{name:11}{value}" for name, value in facts.items() if value))
+    if shown.patch:
+        say("\nEvidence", bold=True)
+        say("\n".join(f"  {line}" for line in shown.evidence.lines))
     say("\nReceipts", bold=True)
     width = max(len(receipt.stage) for receipt in shown.receipts)
     for receipt in shown.receipts:

@@ -1,9 +1,24 @@
-"""`towpath status`. `main` answers its usual forms by itself."""
+"""`towpath status`: every ticket by its state. The end of a run prints them in the same way."""
+
+import time
 
 import click
 
 from towpath.cli.arguments import json_option
-from towpath.cli.overview import print_status
+from towpath.cli.output import COLOURS, print_json, print_styled, say, styled
+from towpath.commands.project import Project
+from towpath.commands.views import status as operation
+from towpath.commands.views.status import Row, Status
+from towpath.model import one_line, spoken
+
+_HEADINGS = {
+    "running": "Running",
+    "waiting": "Waiting",
+    "queued": "Queued",
+    "landed": "Landed",
+    "cancelled": "Cancelled",
+}
+_MOST_OPEN, _MOST_CLOSED = 50, 10
 
 
 @click.command()
@@ -11,4 +26,65 @@ from towpath.cli.overview import print_status
 @json_option
 def status(everything: bool, as_json: bool) -> None:
     """What needs you, what is running, and why the rest is not."""
-    print_status(everything=everything, as_json=as_json)
+    result = operation.status(Project())
+    if as_json:
+        print_json(result)
+        return
+    for alert in result.alerts:
+        say(f"{alert}\n", "red")
+    if not result.tickets:
+        say('No tickets yet. Add one:  towpath add "What should change"\n')
+    print_questions([row for row in result.tickets if row.state == "needs_person"])
+    for state, heading in _HEADINGS.items():
+        rows = [row for row in result.tickets if row.state == state]
+        print_rows(heading, rows if everything else _few(rows), len(rows))
+    for notice in result.notices:
+        say(f"{notice}\n", "yellow")
+    if result.ahead:
+        say(f"{result.ahead}\n", "yellow")
+    say(_footer(result), dim=True)
+
+
+def _few(rows: list[Row]) -> list[Row]:
+    if rows and rows[0].state in ("landed", "cancelled"):
+        return sorted(rows, key=lambda row: row.since or 0)[-_MOST_CLOSED:]
+    return rows[:_MOST_OPEN]
+
+
+def print_questions(rows: list[Row]) -> None:
+    if rows:
+        say(f"Needs you ({len(rows)})", "yellow", bold=True)
+    for row in rows:
+        print_styled(f"  {styled(row.id, bold=True)}  {styled(row.title)}  {styled(f'[{row.stage}]', dim=True)}")
+        say(f"    {row.reason}")
+        if row.worktree:
+            say(f"    The work is safe in {row.worktree}", dim=True)
+        for command in (*row.commands, f"towpath show {row.id}"):
+            say(f"      {command}", "cyan")
+        say()
+
+
+def print_rows(heading: str, rows: list[Row], total: int) -> None:
+    if not rows:
+        return
+    say(f"{heading} ({total})", COLOURS.get(rows[0].state), bold=True)
+    id_width, stage_width = (max(len(getattr(row, field)) for row in rows) for field in ("id", "stage"))
+    for row in rows:
+        if row.state == "running":
+            elapsed = spoken(int(time.time() - (row.since or 0)))
+            rest = f"{row.stage:{stage_width}}  {one_line(row.title, 60)} ({row.doing}, {elapsed})"
+        elif row.reason:
+            rest = f"{row.stage:{stage_width}}  {row.reason}" if row.state == "waiting" else row.reason
+        else:
+            rest = f"{row.commit[:10]}  {row.title}" if row.state == "landed" and row.commit else row.title
+        print_styled(f"  {styled(row.id.ljust(id_width), bold=True)}  {styled(rest)}")
+    if total > len(rows):
+        say(f"  … and {total - len(rows):,} more; see `towpath status --all`", dim=True)
+    say()
+
+
+def _footer(result: Status) -> str:
+    engine = result.engine
+    doing = "is stopping" if engine.stopping else "is paused" if engine.paused else "is running"
+    who = f"The engine {doing} (pid {engine.pid})" if engine.running else "No engine is running"
+    return f"{who}. {result.slots.busy} of {result.slots.total} slots are busy."

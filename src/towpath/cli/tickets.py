@@ -4,15 +4,16 @@ import sys
 from pathlib import Path
 
 import click
+from msgspec.structs import asdict
 
-from towpath.cli.arguments import TEXT, TICKET, json_option, ticket_argument
-from towpath.cli.output import print_json, remark, say
-from towpath.model.event import Edit
-from towpath.model.limits import MOST_BODY
-from towpath.model.ticket import Request
-from towpath.operations import tickets
-from towpath.operations.project import Project
-from towpath.rules.tickets import priority_of
+from towpath.cli.arguments import TEXT, TICKET, IssueId, json_option, ticket_argument
+from towpath.cli.output import print_json, print_result, remark, say
+from towpath.commands.project import Project
+from towpath.commands.tickets import changes
+from towpath.core.editing import priority_of
+from towpath.core.events import Edit
+from towpath.model import Request, replace
+from towpath.model.text import MOST_BODY
 
 _body = click.option("--body", type=TEXT, help="What to do and how to tell that it is done; - reads standard input.")
 _writes = click.option(
@@ -22,6 +23,8 @@ _after = click.option("--after", type=TICKET, multiple=True, help="A ticket that
 _priority = click.option(
     "--priority", metavar="N", help="Higher goes first: a number, low, high or urgent. [default: 0]"
 )
+_accept = click.option("--accept", type=TEXT, metavar="COMMAND", help="A shell command that must pass on the result.")
+_REFACTOR = "It changes no behaviour, so no test need fail without it."
 
 
 def _body_of(body: str | None) -> str | None:
@@ -39,12 +42,12 @@ def _blockers(after: tuple[str, ...]) -> tuple[str, ...]:
 @_writes
 @_after
 @_priority
+@_accept
+@click.option("--refactor", is_flag=True, help=_REFACTOR)
 @click.option(
     "--from", "paths", type=click.Path(path_type=Path), multiple=True, help="A Markdown file, or a folder of them."
 )
-@click.option(
-    "--issue", "issues", type=click.IntRange(min=1), metavar="N", multiple=True, help="An issue of the forge."
-)
+@click.option("--issue", "issues", type=IssueId(min=1), metavar="N", multiple=True, help="An issue of the forge.")
 @click.option("--label", "labels", type=TEXT, multiple=True, help="Every open issue that a maintainer gave this label.")
 @json_option
 def add(
@@ -54,38 +57,38 @@ def add(
     writes: tuple[str, ...],
     after: tuple[str, ...],
     priority: str | None,
+    accept: str | None,
+    refactor: bool,
     paths: tuple[Path, ...],
-    issues: tuple[int, ...],
+    issues: tuple[str, ...],
     labels: tuple[str, ...],
     as_json: bool,
 ) -> None:
     """Queue a ticket, a folder of them or the forge's issues, and print the ids."""
     if [title is not None, bool(paths), bool(issues or labels)].count(True) != 1:
         raise click.UsageError("Give one of: a title, --from with a Markdown file or folder, or --issue and --label.")
-    if title is None and (ticket_id or body or writes or after or priority):
+    if title is None and (ticket_id or body or writes or after or priority or accept or refactor):
         raise click.UsageError("These options go with a title. Files and issues bring their own fields.")
     if ticket_id == "":
         raise click.UsageError("The id is empty. Leave --id out to have one made from the title.")
     if paths:
-        result = tickets.add_from(Project(), list(paths))
+        result = changes.add_from(Project(), list(paths))
     elif title is None:
-        from towpath.operations import issues as issue_reader
+        from towpath.commands.tickets import issues as issue_reader
 
         result = issue_reader.add(Project(), issues, labels)
     else:
         request = Request(
             title or "", ticket_id or "", _body_of(body) or "", writes, _blockers(after), priority_of(priority or "0")
         )
-        result = tickets.add(Project(), [request])
+        result = changes.add(Project(), [replace(request, accept=accept or "", refactor=refactor)])
     if as_json:
-        print_json(
-            {
-                "id": result.ids[0] if len(result.ids) == 1 else None,
-                **{k: getattr(result, k) for k in result.__struct_fields__},
-            }
-        )
+        print_json({"id": result.ids[0] if len(result.ids) == 1 else None, **asdict(result)})
         return
-    say("\n".join(result.ids)) if result.ids else remark("No open issue has that label from a maintainer.")
+    if result.ids:
+        say("\n".join(result.ids))
+    else:
+        remark("No open issue has that label from a maintainer.")
     if result.edited or result.unchanged:
         remark(f"{len(result.added)} added, {len(result.edited)} updated, {len(result.unchanged)} already there.")
 
@@ -99,6 +102,8 @@ def add(
 @click.option("--no-writes", is_flag=True, help="Clear the write-set.")
 @click.option("--no-after", is_flag=True, help="Clear the blockers.")
 @_priority
+@_accept
+@click.option("--refactor/--no-refactor", default=None, help=_REFACTOR)
 @json_option
 def edit(
     ticket_id: str,
@@ -109,11 +114,14 @@ def edit(
     no_writes: bool,
     no_after: bool,
     priority: str | None,
+    accept: str | None,
+    refactor: bool | None,
     as_json: bool,
 ) -> None:
     """Change a ticket that has not been built yet.
 
-    --writes and --after replace the old lists. The priority can change at any time.
+    --writes and --after replace the old lists. The title, the priority, --accept and --refactor can change at any time,
+    and --accept '' removes the command.
     """
     change = Edit(
         ticket_id,
@@ -122,9 +130,8 @@ def edit(
         writes if writes or no_writes else None,
         _blockers(after) if after or no_after else None,
         None if priority is None else priority_of(priority),
+        accept,
+        refactor,
     )
-    result = tickets.edit(Project(), change)
-    if as_json:
-        print_json(result)
-    else:
-        say(f"{result.id}: {result.message}")
+    result = changes.edit(Project(), change)
+    print_result(result, as_json, f"{result.id}: {result.message}")

@@ -5,9 +5,8 @@ import sys
 import click
 
 from towpath.cli.arguments import DURATION, json_option
-from towpath.cli.output import COLOURS, print_json, say
-from towpath.model.duration import spoken
-from towpath.model.text import count, one_line
+from towpath.cli.output import COLOURS, print_json, print_result, say
+from towpath.model import count, one_line, spoken
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -21,7 +20,7 @@ def wait(every: float, timeout: float, as_json: bool, command: tuple[str, ...]) 
     The probe exits 0 for passed, 75 for pending, 77 for blocked, and anything else for failed. Three blocked
     answers in a row end the wait. Exits 0 if it passed, else 1.
     """
-    from towpath.operations.wait import wait as wait_for
+    from towpath.commands.run.wait import wait as wait_for
 
     result = wait_for(command, every, timeout)
     if as_json:
@@ -51,8 +50,8 @@ def monitor(once: bool, timeout: float | None, name: str, as_json: bool) -> None
     Each event is one line, and none is missed between two calls. With --json and --once it prints one document;
     without --once, one for each event.
     """
-    from towpath.operations.monitor import batches
-    from towpath.operations.project import Project
+    from towpath.commands.project import Project
+    from towpath.commands.views.monitor import batches
 
     is_quiet = True
     for batch in batches(Project(), name, once=once, timeout=timeout):
@@ -64,7 +63,7 @@ def monitor(once: bool, timeout: float | None, name: str, as_json: bool) -> None
             about = f" {each.ticket} [{each.stage}]" if each.ticket else ""
             advice = f" Try: {each.commands[0]}" if each.commands else ""
             line = f"{each.event}{about}: {one_line(each.text, 1000)}{advice}"
-            print_json(each) if as_json else say(line, COLOURS.get(each.event))
+            print_result(each, as_json, line, COLOURS.get(each.event))
     if once and is_quiet:
         if as_json:
             print_json({"events": []})

@@ -7,9 +7,9 @@ from pathlib import Path
 import click
 
 from towpath.cli.output import clock, remark
-from towpath.model.settings import Temporal
-from towpath.operations import worker as operation
-from towpath.rules.settings import complete_temporal
+from towpath.commands.settings.defaults import complete_temporal
+from towpath.engine import executors
+from towpath.model import Temporal
 
 _FILE = click.Path(exists=True, dir_okay=False)
 _USUAL = Temporal()
@@ -17,7 +17,7 @@ _USUAL = Temporal()
 
 @click.command()
 @click.option("--temporal", "address", required=True, metavar="ADDRESS", help="The Temporal server, as HOST:PORT.")
-@click.option("--remote", required=True, metavar="URL", help="The git remote that the engine uses.")
+@click.option("--remote", required=True, metavar="URL", help="The git remote that the engine pushes checkpoints to.")
 @click.option(
     "--dir",
     "folder",
@@ -41,7 +41,12 @@ def worker(remote: str, folder: Path, slots: int, tls: bool | None, **named: str
     Ctrl-C stops the agents and pushes their work, for another worker to go on with.
     """
     temporal = Temporal(tls=tls, **{name: value for name, value in named.items() if value})  # type: ignore[arg-type]
-    operation.work(complete_temporal(temporal), remote, folder, slots, _say)
+    temporal = complete_temporal(temporal)
+    executors.require_temporal()
+    from towpath.attempts.remote.worker import serve
+    from towpath.attempts.remote.worker_directory import WorkerDirectory
+
+    serve(WorkerDirectory(folder, remote, temporal, _say), slots)
 
 
 def _say(text: str) -> None:

@@ -103,10 +103,12 @@ def main() -> None:
     if stage == "brief":
         tell("Working out which files this will touch")
         result = {"writes": [f"{ticket}.py", f"tests/test_{ticket}.py"]}
+    elif stage == "build":
+        result = build(ticket, prompt)
+    elif stage == "simplify":
+        result = simplify(ticket)
     else:
-        result = (
-            build(ticket, prompt) if stage == "build" else simplify(ticket) if stage == "simplify" else review(ticket)
-        )
+        result = review(ticket)
     Path(os.environ["TOWPATH_RESULT"]).write_text(json.dumps(result))
 
 

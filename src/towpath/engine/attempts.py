@@ -1,84 +1,98 @@
 """Turns an attempt job into a spec, and runs it."""
 
 from towpath.agents.programs import anchored
+from towpath.core import Attempt, Ticket, checks, protected_paths, setup_inputs
+from towpath.core.stages import KINDS, wait
 from towpath.engine.context import Context
-from towpath.git import base, diffs
-from towpath.model.attempt import SPEC_VERSION, Result, Spec
-from towpath.model.job import Attempt
-from towpath.model.record import replace
-from towpath.model.ticket import Ticket
+from towpath.evidence.inventories import Inventories, inventory_of
+from towpath.evidence.measure import timeout_for
+from towpath.git import base, diffs, merging
+from towpath.model import Result, Spec, globs, replace
+from towpath.model.attempt import Hooks, spec_for
 from towpath.prompts.compose import Prompt, template
-from towpath.rules import checks, globs, judges, waits
 
 _MOST_DIFF = 60_000
 
 
 def perform(context: Context, job: Attempt) -> Result:
-    return context.executor.run(job.key, lambda: _spec(context, job))
+    result = context.executor.run(job.key, lambda: _spec(context, job))
+    if job.check and job.purpose != "accept" and result.outcome != "stopped":
+        Inventories(context.repo.state_dir).keep(job.check, inventory_of(result))
+    return replace(result, tests=b"")
 
 
 def _spec(context: Context, job: Attempt) -> Spec:
     repo, settings, ticket = context.repo, context.settings, context.ticket(job.ticket)
     work = ticket.work
     pinned = job.base or (work.base if work else job.onto or base.tip(repo, settings, fresh=True))
-    spec = Spec(
-        version=SPEC_VERSION,
+    is_first_build = job.stage == "build" and not ticket.change.feedback
+    spec = replace(
+        spec_for(job.role, ticket.id, settings, job.commit or (work.head if work else pinned)),
         key=job.key,
-        role=job.role,
-        ticket=ticket.id,
         stage=job.stage,
         number=job.number,
-        settings=settings,
         base=pinned,
-        commit=job.commit or (work.head if work else pinned),
-        timeout=settings.check_timeout,
-        worktree=ticket.worktree,
-        subject=ticket.title if job.stage == "build" and not ticket.feedback else f"{ticket.title} ({job.stage})",
-        rewind=ticket.rewind,
-        draft=ticket.draft,
-        allow_large="size" in ticket.waivers and job.role == "update",
-        may_be_large="size" in ticket.waivers,
-        worker=ticket.worker,
-        unsent=ticket.unsent,
+        worktree=ticket.checkout.path,
+        subject=ticket.title if is_first_build else f"{ticket.title} ({job.stage})",
+        rewind=ticket.checkout.needs_rewind,
+        draft=ticket.change.is_draft,
+        allow_large=ticket.approvals.size and job.role == "update",
+        may_be_large=ticket.approvals.size,
+        worker=ticket.checkout.worker,
+        unsent=ticket.checkout.has_unsent,
         allowance=job.allowance,
         added_at=ticket.added_at,
-        withhold=ticket.withheld,
+        withhold=ticket.findings.withheld,
     )
-    if job.role == "check":
-        return replace(spec, command=checks.command_for(settings, quick=job.quick))
+    if job.check:
+        return _for_check(context, job, ticket, spec)
     if job.role == "update":
         return replace(spec, update_to=job.onto or base.tip(repo, settings, fresh=True))
     stage = settings.stage[job.stage]
+    spec = replace(spec, command=KINDS[stage.kind].command(stage), timeout=stage.timeout or spec.timeout)
     if job.role == "probe":
-        script = judges.script_of(stage.probe)
+        script = protected_paths.script_of(spec.command)
         own = (script,) if script and (repo.root / script).is_file() else ()
-        timeout = min(waits.LONGEST_PROBE, stage.timeout or waits.LONGEST_PROBE)
-        return replace(spec, command=stage.probe, timeout=timeout, judges=judges.patterns(settings), own_files=own)
-    spec = replace(spec, command=stage.command, timeout=stage.timeout or spec.timeout)
+        timeout = min(wait.LONGEST_PROBE, spec.timeout)
+        return replace(spec, timeout=timeout, protected_paths=protected_paths.patterns(settings), own_files=own)
     return _with_agent(context, job, ticket, spec) if job.agent else spec
+
+
+def _for_check(context: Context, job: Attempt, ticket: Ticket, spec: Spec) -> Spec:
+    command = job.command or checks.command_for(context.settings, quick=job.quick)
+    command = f"set -e\n{command}" if "\n" in job.command else command  # every line of an accept command must pass
+    spec = replace(spec, command=command, afresh=job.afresh, purpose=job.purpose, only=job.only)
+    if job.purpose == "accept":
+        repo, script = context.repo, protected_paths.script_of(job.command)
+        is_uncommitted = script and (repo.root / script).is_file() and not repo.git.blob(spec.base, globs.tidy(script))
+        return replace(spec, own_files=(script,) if script and is_uncommitted else ())
+    measuring = ticket.evidence.measuring
+    return replace(spec, timeout=timeout_for(measuring.run, spec.timeout)) if job.purpose and measuring else spec
 
 
 def _with_agent(context: Context, job: Attempt, ticket: Ticket, spec: Spec) -> Spec:
     repo, settings = context.repo, context.settings
     agent, stage = settings.agents[job.agent], settings.stage[job.stage]
     model = stage.model if stage.model and job.agent == stage.agent else agent.model
-    prompt = Prompt(repo.root, settings, context.world, ticket, job.stage)
+    command = agent.command if settings.temporal else anchored(agent.command, repo.root)
+    sides = merging.sides(repo.git, ticket.change.repair) if ticket.change.repair else []
+    prompt = Prompt(repo.root, settings, context.state, ticket, job, sides)
     spec = replace(
         spec,
         agent_name=job.agent,
-        agent=replace(
-            agent, model=model, command=agent.command if settings.temporal else anchored(agent.command, repo.root)
-        ),
+        agent=replace(agent, model=model, command=command),
         prompt=prompt.first(lambda: diffs.for_reading(repo.git, spec.base, spec.commit, _MOST_DIFF)),
         background_prompt=template(repo.root, "background"),
     )
+    if not settings.temporal:
+        spec = replace(spec, hooks=Hooks(str(repo.hooks_folder)))
     if settings.sandbox:
         spec = replace(spec, prompt=f"{spec.prompt.rstrip()}\n\n{template(repo.root, 'sandbox')}")
     if job.role != "write":
-        return replace(spec, judges=judges.INSTRUCTIONS)
-    if ticket.repair:
-        spec = replace(spec, repair=ticket.repair, update_to=ticket.repair.onto)
-    session = ticket.sessions.get(job.stage)
+        return replace(spec, protected_paths=protected_paths.INSTRUCTIONS, concerns=job.concerns)
+    if ticket.change.repair:
+        spec = replace(spec, repair=ticket.change.repair, update_to=ticket.change.repair.onto)
+    session = ticket.checkout.sessions.get(job.stage)
     if session and session.agent == job.agent:
         spec = replace(spec, session=session, resume_prompt=prompt.resumed())
-    return replace(spec, mends_setup=any(globs.covers(settings.setup_inputs, path) for path in ticket.changed))
+    return replace(spec, mends_setup=setup_inputs.are_among(settings, ticket.change.paths))

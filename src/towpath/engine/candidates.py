@@ -1,17 +1,16 @@
-"""Builds the exact commit that may land: merged, through the gate, hooked and signed before it is tested."""
+"""Builds the exact commit that may land: merged, scanned, hooked and signed before it is tested."""
 
-import os
-
+from towpath.core import Ticket, protected_paths
+from towpath.core.jobs import BuildCandidate, Candidate, Refusal
 from towpath.engine import hooks
 from towpath.engine.context import Context
-from towpath.gate import outgoing
+from towpath.evidence import protected
+from towpath.forges import pull_text
 from towpath.git import base, commits, diffs, merging
-from towpath.model.job import BuildCandidate, Candidate
-from towpath.model.objection import Objection
-from towpath.model.text import storable
-from towpath.model.ticket import Ticket, Work, candidate_ref
-from towpath.rules import judges, pull_text
-from towpath.rules.messages import commit_message, landing_message
+from towpath.git.commit_messages import landing_message
+from towpath.model import Objection, Work, storable
+from towpath.model.work import candidate_ref
+from towpath.scanning import outgoing
 
 
 def build(context: Context, job: BuildCandidate) -> Candidate:
@@ -29,18 +28,19 @@ def build(context: Context, job: BuildCandidate) -> Candidate:
         return Candidate("empty")
 
     sign = repo.signs_commits
-    is_remade = bool(merged.regenerate) or any(os.access(repo.hooks_folder / name, os.X_OK) for name in hooks.NAMES)
+    is_remade = bool(merged.regenerate) or hooks.exist(context, *hooks.BEFORE_COMMIT)
     side, message = _shape(context, ticket, work, measured, sign=sign)
-    commit, tree = (
-        commits.commit_tree(git, merged.tree, [job.parent, *side], message, sign=sign and not is_remade),
-        merged.tree,
-    )
+    tree, parents = merged.tree, [job.parent, *side]
+    commit = commits.commit_tree(git, tree, parents, message, sign=sign and not is_remade)
     objections = _objections(context, ticket, job.parent, commit, changes)  # before any hook can carry it off
     if is_remade and not objections:
-        remade = hooks.recommit(context, job, commit, side, merged.regenerate)
-        if remade.work is None:
-            return Candidate("hook_failed" if hooks.refused_the_work(remade) else "commit_failed", log=remade.log)
-        commit, tree, changes = remade.work.head, remade.work.tree, diffs.changes(git, job.parent, remade.work.head)
+        hooked = hooks.before_commit(context, job.key, ticket.id, job.parent, commit, merged.regenerate)
+        if hooked.work is None or not hooked.message:
+            return Candidate("hook_failed", refusal=hooks.refusal_of(hooked))
+        tree, changes = hooked.work.tree, diffs.changes(git, job.parent, hooked.work.tree)
+        if not changes:
+            return Candidate("hook_failed", refusal=Refusal("work", "The pre-commit hook undid the whole change.", ""))
+        commit = commits.commit_tree(git, tree, parents, hooked.message, sign=sign)
         objections = _objections(context, ticket, job.parent, commit, changes)
     if objections:
         return Candidate("refused", objections=objections)
@@ -48,8 +48,8 @@ def build(context: Context, job: BuildCandidate) -> Candidate:
     git.run("update-ref", candidate_ref(ticket.id), commit)
     is_same = merged.regenerate and _is_same_but_for(context, work, measured, merged.regenerate)
     patch = work.patch if is_same else measured.patch
-    touched, burned = _judges_among(context, changes), _burned(context, work)
-    return Candidate("built", commit, tree, patch, measured.base_tree, judges=touched, burned=burned)
+    touched, burned = _protected_among(context, ticket, job.parent, commit, changes), _burned(context, work)
+    return Candidate("built", commit, tree, patch, measured.base_tree, protected_paths=touched, burned=burned)
 
 
 def _shape(context: Context, ticket: Ticket, work: Work, merged: Work, *, sign: bool) -> tuple[list[str], str]:
@@ -62,37 +62,39 @@ def _shape(context: Context, ticket: Ticket, work: Work, merged: Work, *, sign: 
     if settings.merge.history == "squash":
         return [], landing_message(ticket)
     own = work if git.is_ancestor(work.base, merged.base) else merged
-    message = commit_message(ticket.title, ticket.summary or ticket.body)
+    message = landing_message(ticket, with_trailer=False)
     return [commits.commit_tree(git, own.tree, [own.base], message, sign=sign)], landing_message(ticket)
 
 
 def _objections(
-    context: Context, ticket: Ticket, parent: str, commit: str, changes: list[diffs.Change]
+    context: Context, ticket: Ticket, parent: str, commit: str, changes: list[diffs.FileChange]
 ) -> tuple[Objection, ...]:
-    repo, is_waived = context.repo, "size" in ticket.waivers
+    repo, is_waived = context.repo, ticket.approvals.size
     found = outgoing.inspect(repo, context.settings, parent, commit, allow_large=is_waived)
-    if context.settings.land == "pull-request":  # the message was made inert, which could hide a secret
-        found += outgoing.inspect_text(repo, "the commit's message", landing_message(ticket)) if not found else []
+    found = found or outgoing.inspect_ticket(repo, context.settings, ticket)
     links = [change.path for change in changes if change.status == "A" and change.new_mode == "160000"]
     if links and not is_waived:
         declared = (repo.git.blob(commit, ".gitmodules") or b"").decode("utf-8", "surrogateescape")
         what = "a git repository of its own, whose files would not land"
         found += [Objection("size", storable(path), what=what) for path in links if f"= {path}" not in declared]
-    if ticket.flagged and ticket.work:
-        since = {storable(change.path) for change in diffs.changes(repo.git, ticket.flagged, ticket.work.head)}
-        if since.isdisjoint(ticket.withheld):
+    if ticket.findings.flagged and ticket.work:
+        since = {storable(change.path) for change in diffs.changes(repo.git, ticket.findings.flagged, ticket.work.head)}
+        if since.isdisjoint(ticket.findings.withheld):
             found += [
                 Objection("secret", path, what="unchanged since a reviewer called it private")
-                for path in ticket.withheld
+                for path in ticket.findings.withheld
             ]
     return tuple(found)
 
 
-def _judges_among(context: Context, changes: list[diffs.Change]) -> tuple[str, ...]:
-    repo, folder = context.repo, context.repo.hooks_folder
-    in_tree = folder.is_relative_to(repo.root) and not folder.is_relative_to(repo.common_dir)
-    paths = (storable(change.path) for change in changes)
-    return judges.among(paths, context.settings, str(folder.relative_to(repo.root)) if in_tree else "")
+def _protected_among(
+    context: Context, ticket: Ticket, parent: str, commit: str, changes: list[diffs.FileChange]
+) -> tuple[str, ...]:
+    settings, accept, paths = context.settings, ticket.request.accept, [change.path for change in changes]
+    edited = [change.path for change in changes if change.status != "A"]
+    calls = "" if protected_paths.script_of(accept) else accept  # as in `make accept`
+    found = protected.changed(context.repo, settings, parent, commit, paths, calls)
+    return tuple(dict.fromkeys((*found, *protected.of_accept(ticket.request, ticket.write_set, settings, edited))))
 
 
 def _burned(context: Context, work: Work) -> tuple[Objection, ...]:
@@ -106,6 +108,6 @@ def _burned(context: Context, work: Work) -> tuple[Objection, ...]:
 def _is_same_but_for(context: Context, work: Work, merged: Work, locks: tuple[str, ...]) -> bool:
     """A lock file that the engine rebuilt is no reason to review the work again."""
     git = context.repo.git
-    undone = [(c.old_mode, c.old, c.path) for c in diffs.changes(git, work.base, work.head) if c.path in locks]
+    undone = [c.undone for c in diffs.changes(git, work.base, work.head) if c.path in locks]
     rest = commits.edited_tree(git, work.tree, undone)
     return diffs.measure(git, work.base, rest, context.settings.merge.append_only)[0].patch == merged.patch

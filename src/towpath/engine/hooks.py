@@ -1,58 +1,52 @@
-"""Makes a candidate commit again as a person would, so that their hooks run on it."""
+"""Has the person's git hooks judge a candidate, before it is committed and before it is pushed."""
 
+import os
+
+from towpath.checkpoints.publishing import upload_large_files
+from towpath.core.jobs import Refusal
 from towpath.engine.context import Context
-from towpath.git import commits
-from towpath.model.attempt import SPEC_VERSION, Result, Spec
-from towpath.model.job import BuildCandidate
-from towpath.model.problem import Problem
+from towpath.model import Result, Spec, UserError, one_line, replace
+from towpath.model.attempt import Hooks, spec_for
 
 # Not post-commit: it would announce a commit that may never land.
-NAMES = ("pre-commit", "prepare-commit-msg", "commit-msg")
-# $1 is the hooks' folder, $2 a second parent, and $3 an identity for a machine that has none.
-_RECOMMIT = f"""set -e
-own=$(mktemp -d)
-export TOWPATH_HOOKS="$1"
-for name in {" ".join(NAMES)}; do
-    [ -x "$1/$name" ] || continue
-    echo '#!/bin/sh
-"$TOWPATH_HOOKS/${{0##*/}}" "$@" || {{ echo "The ${{0##*/}} hook refused."; exit 1; }}' >"$own/$name"
-    chmod +x "$own/$name"
-done
-git log -1 --no-show-signature --format=%B >"$own/message"
-git reset -q --soft "$TOWPATH_BASE"
-if [ -n "$2" ]; then
-    echo "$2" >"$(git rev-parse --git-path MERGE_HEAD)"
-    printf no-ff >"$(git rev-parse --git-path MERGE_MODE)"
-fi
-git var GIT_COMMITTER_IDENT >/dev/null 2>&1 || export $3
-git -c core.hooksPath="$own" -c gc.auto=0 commit -q --cleanup=whitespace -F "$own/message"
-"""
+BEFORE_COMMIT = ("pre-commit", "prepare-commit-msg", "commit-msg")
 
 
-def recommit(
-    context: Context, job: BuildCandidate, commit: str, side: list[str], regenerate: tuple[str, ...]
-) -> Result:
-    stand_in = " ".join(f"{name}={value}" for name, value in commits.STAND_IN.items())
-    spec = Spec(
-        version=SPEC_VERSION,
-        key=job.key,
-        role="hooks",
-        ticket=job.ticket,
-        stage="merge",
-        number=1,
-        settings=context.settings,
-        base=job.parent,
-        commit=commit,
-        regenerate=regenerate,
-        timeout=context.settings.check_timeout,
-        command=("/bin/sh", "-c", _RECOMMIT, "sh", str(context.repo.hooks_folder), "".join(side), stand_in),
-    )
-    result = context.executor.run(job.key, lambda: spec)
+def exist(context: Context, *names: str) -> bool:
+    return any(os.access(context.repo.hooks_folder / name, os.X_OK) for name in names)
+
+
+def before_commit(context: Context, key: str, ticket: str, parent: str, commit: str, locks: tuple[str, ...]) -> Result:
+    """`locks` are lock files to write again first. A result that passed has the tree and the message to commit."""
+    return _run(context, replace(_spec(context, key, ticket, parent, commit), regenerate=locks))
+
+
+def before_push(
+    context: Context, key: str, ticket: str, parent: str, commit: str, ref: str, old: str
+) -> Refusal | None:
+    """`old` is what the remote has at `ref`, if anything."""
+    repo, remote = context.repo, context.settings.remote
+    if exist(context, "pre-push"):
+        url = repo.git.out("remote", "get-url", "--push", "--", remote)
+        hooks = Hooks(str(repo.hooks_folder), (remote, url, ref, old or "0" * len(commit)))
+        result = _run(context, replace(_spec(context, key, ticket, parent, commit), hooks=hooks))
+        if result.outcome != "finished":
+            return refusal_of(result)
+    upload_large_files(repo, remote, commit)
+    return None
+
+
+def refusal_of(result: Result) -> Refusal:
+    return Refusal(result.refused, f"{result.detail} {one_line(result.log[-300:])}".strip(), result.log)
+
+
+def _spec(context: Context, key: str, ticket: str, parent: str, commit: str) -> Spec:
+    spec, hooks = spec_for("hooks", ticket, context.settings, commit), Hooks(str(context.repo.hooks_folder))
+    return replace(spec, key=key, stage="merge", base=parent, hooks=hooks)
+
+
+def _run(context: Context, spec: Spec) -> Result:
+    result = context.executor.run(spec.key, lambda: spec)
     if result.outcome not in ("finished", "failed"):
-        raise Problem(f"The commit could not be made. {result.detail}")
+        raise UserError(f"The repository's hooks could not be run. {result.detail}")
     return result
-
-
-def refused_the_work(result: Result) -> bool:
-    """Anything else, such as a refused message or a key that cannot sign, is beyond the builder."""
-    return result.log.endswith("The pre-commit hook refused.")

@@ -5,23 +5,22 @@ import signal
 import subprocess
 from contextlib import suppress
 
-from towpath.gate import outgoing
-from towpath.git import runner
-from towpath.git.repo import Repo
-from towpath.model.job import Notified, Notify
-from towpath.model.problem import Problem
-from towpath.model.settings import Command, Settings
-from towpath.model.text import one_line
-from towpath.system.processes import argv_of
+from towpath.core.jobs import Notified, Notify
+from towpath.git import Repo, runner
+from towpath.model import Command, Settings, UserError, one_line, replace
+from towpath.scanning import copied_files, outgoing
+from towpath.system import spawn
 
 _TIMEOUT = 30.0
 
 
 def deliver(repo: Repo, settings: Settings, message: Notify) -> Notified:
     try:
-        body = outgoing.redact(message.body)
-    except Problem:
-        body = "See `towpath status`."  # text that could not be scanned does not leave
+        known = copied_files.secrets(repo, settings)
+        title, about, body = (outgoing.redact(text, known) for text in (message.title, message.about, message.body))
+    except UserError:  # text that could not be scanned does not leave
+        title, about, body = "Towpath has news", "", "See `towpath status`."
+    message = replace(message, title=title, about=about)
     failures = []
     if settings.notify.command:
         failures.append(_by_command(repo, settings.notify.command, message, body))
@@ -34,17 +33,8 @@ def _by_command(repo: Repo, command: Command, message: Notify, body: str) -> str
     """The text travels in variables and on standard input, never inside the command."""
     said = {"EVENT": message.event, "ABOUT": message.about, "TITLE": message.title, "MESSAGE": body[:20_000]}
     env = {**runner.environment(), **{f"TOWPATH_{name}": value for name, value in said.items()}}
-    pipe = subprocess.PIPE
     try:
-        child = subprocess.Popen(
-            argv_of(command),
-            cwd=repo.root,
-            env=env,
-            stdin=pipe,
-            stdout=subprocess.DEVNULL,
-            stderr=pipe,
-            start_new_session=True,
-        )
+        child = spawn.start(spawn.argv_of(command), repo.root, env, stdin=subprocess.PIPE, stderr=subprocess.PIPE)
     except OSError as error:
         return f"notify.command could not start: {error.strerror}."
     with child:
@@ -63,8 +53,7 @@ def _by_apprise(urls: tuple[str, ...], title: str, body: str) -> str:
 
     services = apprise.Apprise()
     unread = [str(place) for place, url in enumerate(urls, 1) if not services.add(os.path.expandvars(url))]
-    delivered = len(unread) == len(urls) or services.notify(
-        title=title, body=body, body_format=apprise.NotifyFormat.TEXT
-    )
-    complaints = [f"Apprise cannot read number {', '.join(unread)} of notify.urls."] * bool(unread)
-    return " ".join(complaints + ["A service in notify.urls did not take it."] * (not delivered))
+    complaints = [f"Apprise cannot read number {', '.join(unread)} of notify.urls."] if unread else []
+    if len(unread) < len(urls) and not services.notify(title=title, body=body, body_format=apprise.NotifyFormat.TEXT):
+        complaints.append("A service in notify.urls did not take it.")
+    return " ".join(complaints)

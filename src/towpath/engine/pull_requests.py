@@ -1,17 +1,17 @@
 """Ships, looks at and merges a ticket's pull request."""
 
+from towpath.attempts.excerpt import Excerpt
+from towpath.checkpoints import publishing
+from towpath.core import Ticket, evidence_text
+from towpath.core.backups import is_on
+from towpath.core.jobs import Follow, Followed, MergePull, MergeTried, Ship, Shipped
+from towpath.engine import hooks
 from towpath.engine.context import Context
-from towpath.gate import outgoing, publishing
+from towpath.forges import pull_text
 from towpath.git import arrivals, base, pull_branches
+from towpath.model import UserError, plain, replace
 from towpath.model.forge import MergeAnswer, Pull
-from towpath.model.job import Follow, Followed, MergePull, MergeTried, Ship, Shipped
-from towpath.model.problem import Problem
-from towpath.model.record import replace
-from towpath.model.text import plain
-from towpath.model.ticket import Ticket
-from towpath.rules import pull_text
-from towpath.rules.logs import Excerpt
-from towpath.rules.publishing import is_on
+from towpath.scanning import copied_files, outgoing
 
 _MOST_LOGS = 3
 
@@ -29,17 +29,22 @@ def ship(context: Context, job: Ship) -> Shipped:
         if job.stop:
             return Shipped("moved")
         if ticket.pull is None and there and not _may_replace(context, ticket, there):
-            raise Problem(
+            raise UserError(
                 f"{settings.remote} has a branch {ticket.branch} with commits that the work lacks. "
-                f"Merge it in {ticket.worktree}, or rename it there."
+                f"Merge it in {ticket.checkout.path}, or rename it there."
             )
         is_as_we_left_it = ticket.pull is None or there in (None, ticket.pull.head)
+        ref = f"refs/heads/{ticket.branch}"
+        if refusal := hooks.before_push(context, job.key, ticket.id, job.parent, job.commit, ref, there or ""):
+            return Shipped("refused", refusal=refusal)
         if not (is_as_we_left_it and pull_branches.push(repo, settings, ticket, job.commit, there)):
             if ticket.pull is None:
-                raise Problem(f"Someone pushed to {ticket.branch} at the same moment.")
+                raise UserError(f"Someone pushed to {ticket.branch} at the same moment.")
             return Shipped("moved")
-    shown = _redacted(ticket)
-    title, body = pull_text.title(shown), pull_text.body(shown, settings, job.branch)
+    shown = _redacted(context, ticket)
+    known = copied_files.secrets(repo, settings)
+    evidence = [outgoing.redact(line, known) for line in evidence_text.lines(ticket, settings)]
+    title, body = pull_text.title(shown), pull_text.body(shown, settings, job.branch, evidence)
     if number is None:
         number = forge.open_pull(ticket.branch, job.branch, title, body)
     else:
@@ -48,14 +53,19 @@ def ship(context: Context, job: Ship) -> Shipped:
     return Shipped("shipped", number, forge.read_pull(number).url)
 
 
-def _redacted(ticket: Ticket) -> Ticket:
+def _redacted(context: Context, ticket: Ticket) -> Ticket:
     """Before the text is made inert, which could split a secret and hide it from the scanner."""
-    title, body, summary = map(outgoing.redact, (ticket.title, ticket.body, ticket.summary))
-    return replace(ticket, title=title, body=body, summary=summary)
+    known = copied_files.secrets(context.repo, context.settings)
+    texts = (ticket.title, ticket.request.body, ticket.change.summary, ticket.change.message)
+    title, body, summary, message = (outgoing.redact(text, known) for text in texts)
+    request = replace(ticket.request, title=title, body=body)
+    return replace(ticket, request=request, change=replace(ticket.change, summary=summary, message=message))
 
 
 def _may_replace(context: Context, ticket: Ticket, tip: str) -> bool:
-    return tip in ticket.offered or (ticket.work is not None and context.repo.git.is_ancestor(tip, ticket.work.head))
+    return tip in ticket.change.offered or (
+        ticket.work is not None and context.repo.git.is_ancestor(tip, ticket.work.head)
+    )
 
 
 def follow(context: Context, job: Follow) -> Followed:
@@ -67,7 +77,7 @@ def follow(context: Context, job: Follow) -> Followed:
     arrival = _arrival(context, ticket, pull, tip) if pull.state != "open" else None
     if arrival or pull.state == "merged":
         return Followed(pull, mine.head, landed_as=arrival or "")
-    lower = next((other for other in context.world.tickets.values() if other.branch == mine.base and other.pull), None)
+    lower = next((other for other in context.state.tickets.values() if other.branch == mine.base and other.pull), None)
     onto = lower.pull.head if lower and lower.pull else tip
     head = pull_branches.read(repo, settings, ticket) or mine.head
     if head != mine.head:
@@ -113,5 +123,16 @@ def merge(context: Context, job: MergePull) -> MergeTried:
     if job.stop or is_lost or (job.parent and base.tip(repo, settings, fresh=True) != job.parent):
         return MergeTried(MergeAnswer("head_moved", "The base moved after the merged result was tested."))
     method = settings.merge.history
-    subject, _, body = pull_text.message(_redacted(ticket), with_trailer=method == "squash").partition("\n")
+    shown = _redacted(context, ticket)
+    subject, _, body = pull_text.message(shown, with_trailer=method == "squash").partition("\n")
     return MergeTried(context.forge().merge(ticket.pull.number, job.head, method, subject, body.strip()))
+
+
+def tidy(context: Context, ticket: Ticket) -> None:
+    """A cancelled ticket's branch is kept. A landed one's goes, unless someone has pushed to it since."""
+    assert ticket.pull is not None
+    forge = context.forge()
+    if forge.find_pull(ticket.branch) == ticket.pull.number:
+        forge.close_pull(ticket.pull.number)
+    if ticket.closed == "landed" and pull_branches.read(context.repo, context.settings, ticket) == ticket.pull.head:
+        pull_branches.push(context.repo, context.settings, ticket, None, ticket.pull.head)

@@ -2,89 +2,87 @@
 
 from collections.abc import Iterable
 
+from towpath.core import State, Ticket, user_actions
+from towpath.core import tracker_sync as rules
+from towpath.core.jobs import Track, Tracked
+from towpath.engine import pull_requests
 from towpath.engine.context import Context
-from towpath.forges.forge import Forge, ForgeDown
-from towpath.gate import outgoing
-from towpath.git import pull_branches
+from towpath.forges.forge import ForgeDown
+from towpath.model import Request, UserError
 from towpath.model.forge import Issue
-from towpath.model.job import Track, Tracked
-from towpath.model.problem import Problem
-from towpath.model.ticket import Request, Ticket
-from towpath.model.world import World
-from towpath.rules import decisions, issues, tracker
-from towpath.rules.forge_text import inert
+from towpath.model.forge_text import inert
+from towpath.scanning import copied_files, outgoing
+from towpath.trackers import issue_text
+from towpath.trackers.registry import open_tracker
+from towpath.trackers.tracker import Tracker
 
 
 def track(context: Context, job: Track) -> Tracked:
     """What one issue refuses does not keep the others from hearing. An outage ends the job."""
-    forge, world, label = context.forge(), context.world, context.settings.forge.label
+    tracker = open_tracker(context.settings, context.forge)
+    state, label = context.state, context.settings.forge.label
     told, settled, closed, refusals = {}, [], [], []
-    for ticket in (*world.closed.values(), *world.tickets.values()):
+    for ticket in (*state.closed.values(), *state.tickets.values()):
         try:
-            if tracker.has_news(ticket):
-                _tell(context, forge, ticket)
-                told[ticket.id] = tracker.state_of(ticket)
-            if tracker.is_untidy(ticket, world.tickets):
+            if rules.has_news(ticket):
+                _tell(context, tracker, ticket)
+                told[ticket.id] = rules.state_of(ticket)
+            if rules.awaits_tidying(ticket, state.tickets):
                 settled.append(ticket.id)  # a branch that may not be deleted is not tried for ever
-                _tidy(context, forge, ticket)
-            if job.read and ticket.issue and not ticket.closed and not forge.issue(ticket.issue.number).is_open:
+                pull_requests.tidy(context, ticket)
+            if job.read and ticket.issue and not ticket.closed and not tracker.issue(ticket.issue.id).is_open:
                 closed.append(ticket.id)
         except ForgeDown:
             raise
-        except Problem as problem:
+        except UserError as problem:
             refusals.append(f"The forge could not be kept in step with {ticket.id}. {problem.cause}")
-    requests, complaints = requests_for(forge, world, forge.labelled(label)) if job.read and label else ([], [])
+    requests, complaints = requests_for(tracker, state, tracker.labelled(label)) if job.read and label else ([], [])
     return Tracked(told, tuple(settled), tuple(closed), tuple(requests), (*refusals, *complaints))
 
 
-def requests_for(forge: Forge, world: World, found: Iterable[Issue]) -> tuple[list[Request], list[str]]:
+def requests_for(tracker: Tracker, state: State, found: Iterable[Issue]) -> tuple[list[Request], list[str]]:
     """The issues that are not tickets yet, and why any of them must wait. A closed blocker no longer blocks."""
-    new = {issue.number: issue for issue in found if not world.find(issues.id_of(issue.number))}
+    new = {issue.id: issue for issue in found if not state.find(issue_text.id_of(issue.id))}
     requests, complaints = [], []
-    for number, issue in sorted(new.items()):
-        after = [other for other in issues.blockers(issue) if other in new or world.find(issues.id_of(other))]
-        if outside := [other for other in issues.blockers(issue) if other not in after and _is_open(forge, other)]:
-            complaints.append(f"Issue {number} waits for issue {outside[0]}, which is open and is not a ticket.")
+    for issue in sorted(new.values(), key=lambda issue: (len(issue.id), issue.id)):  # 9 before 10
+        blockers = issue_text.blockers(issue, tracker.ids_in)
+        after = [other for other in blockers if other in new or state.find(issue_text.id_of(other))]
+        outside = [other for other in blockers if other not in after and _is_open(tracker, other)]
+        if outside:
+            complaints.append(f"Issue {issue.id} waits for issue {outside[0]}, which is open and is not a ticket.")
         else:
-            requests.append(issues.request_for(issue, after))
+            requests.append(issue_text.request_for(issue, after))
     return requests, complaints
 
 
-def _is_open(forge: Forge, number: int) -> bool:
+def _is_open(tracker: Tracker, issue_id: str) -> bool:
     try:
-        return forge.issue(number).is_open
+        return tracker.issue(issue_id).is_open
     except ForgeDown:
         raise
-    except Problem:
+    except UserError:
         return True  # what cannot be read is not known to be done
 
 
-def _tell(context: Context, forge: Forge, ticket: Ticket) -> None:
+def _tell(context: Context, tracker: Tracker, ticket: Ticket) -> None:
     assert ticket.issue is not None
-    number, state = ticket.issue.number, tracker.state_of(ticket)
-    if ticket.closed == "landed":
-        forge.comment(
-            number, f"Landed on `{context.settings.base}` as {ticket.landed_as}.", f"landed-{ticket.landed_as}"
-        )
-        forge.close_issue(number)
+    issue_id, state = ticket.issue.id, rules.state_of(ticket)
+    if ticket.landed:
+        commit = ticket.landed.commit
+        tracker.comment(issue_id, f"Landed on `{context.settings.base}` as {commit}.", f"landed-{commit}")
+        tracker.set_open(issue_id, False)
     if ticket.closed:
-        forge.release_issue(number)
+        tracker.release(issue_id)
         return
     if ticket.issue.told == "landed":
-        forge.reopen_issue(number)
+        tracker.set_open(issue_id, True)
     if ticket.issue.told in ("", "landed", "cancelled"):
-        forge.claim_issue(number)
-    if ticket.ask:
+        tracker.claim(issue_id)
+    if ticket.question:
         # An issue may be public, and where a secret lies is itself worth keeping quiet.
-        question = "A check before landing held something back." if ticket.ask.kind == "secret" else ticket.ask.text
-        text = "\n".join((outgoing.redact(question), *decisions.next_commands(ticket)))
-        forge.comment(number, f"Towpath needs a person.\n\n{inert(text)}", state.replace(" ", "-"))
-
-
-def _tidy(context: Context, forge: Forge, ticket: Ticket) -> None:
-    """A cancelled ticket's branch is kept. A landed one's goes, unless someone has pushed to it since."""
-    assert ticket.pull is not None
-    if forge.find_pull(ticket.branch) == ticket.pull.number:
-        forge.close_pull(ticket.pull.number)
-    if ticket.closed == "landed" and pull_branches.read(context.repo, context.settings, ticket) == ticket.pull.head:
-        pull_branches.push(context.repo, context.settings, ticket, None, ticket.pull.head)
+        question = (
+            "A check before landing held something back." if ticket.question.kind == "secret" else ticket.question.text
+        )
+        question = outgoing.redact(question, copied_files.secrets(context.repo, context.settings))
+        text = "\n".join((question, *user_actions.next_commands(ticket)))
+        tracker.comment(issue_id, f"Towpath needs a person.\n\n{inert(text)}", state.replace(" ", "-"))

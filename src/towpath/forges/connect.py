@@ -8,11 +8,10 @@ from contextlib import contextmanager, suppress
 from typing import get_args
 
 from towpath.forges import address, tokens
-from towpath.forges.address import Address, Kind, Place
+from towpath.forges.address import Address, Kind, ParsedUrl
 from towpath.forges.forge import Forge
-from towpath.git.repo import Repo
-from towpath.model.problem import Problem
-from towpath.model.settings import Settings
+from towpath.git import Repo
+from towpath.model import Settings, UserError
 
 # It stands in for the person's helpers and asks them first. Beside them, git would have them store the token.
 _HELPER = (
@@ -28,15 +27,13 @@ def connect(repo: Repo, settings: Settings, *, timeout: float = 30) -> Forge:
 
 
 def client(repo: Repo, settings: Settings, where: Address, *, timeout: float = 30) -> Forge:
-    with _minding_aliases(repo, settings):
+    with _with_alias_hints(repo, settings):
         token = _token(repo, settings, where)
-    from towpath.forges import gitea, github, gitlab
+    from towpath.forges.gitea.client import Gitea
+    from towpath.forges.github.client import GitHub
+    from towpath.forges.gitlab.client import GitLab
 
-    clients: dict[Kind, Callable[[Address, str, float], Forge]] = {
-        "gitea": gitea.Gitea,
-        "github": github.GitHub,
-        "gitlab": gitlab.GitLab,
-    }
+    clients: dict[Kind, Callable[[Address, str, float], Forge]] = {"gitea": Gitea, "github": GitHub, "gitlab": GitLab}
     return clients[where.kind](where, token, timeout)
 
 
@@ -44,13 +41,13 @@ def find(repo: Repo, settings: Settings, *, timeout: float = 30) -> Address:
     remote, site, kind = _read(repo, settings)
     # On GitLab only the server can tell a sub-path from a group.
     is_ambiguous = kind == "gitlab" and remote.is_web and remote.path.count("/") > 1 and site.host != "gitlab.com"
-    with _minding_aliases(repo, settings):
+    with _with_alias_hints(repo, settings):
         if kind is None or (is_ambiguous and not (settings.forge.url or settings.forge.repo)):
             from towpath.forges.probe import identify
 
             kind, site = identify(remote, site, kind, timeout) or (kind, site)
         if kind is None:
-            raise Problem(
+            raise UserError(
                 f"Cannot tell which forge {site.host} is.", 'Set kind = "github", "gitlab" or "gitea" under [forge].'
             )
     return address.locate(remote, site, kind, settings.forge)
@@ -65,10 +62,10 @@ def alias_hints(repo: Repo, settings: Settings) -> tuple[str, ...]:
 
 
 @contextmanager
-def _minding_aliases(repo: Repo, settings: Settings) -> Iterator[None]:
+def _with_alias_hints(repo: Repo, settings: Settings) -> Iterator[None]:
     try:
         yield
-    except Problem as problem:
+    except UserError as problem:
         hints = alias_hints(repo, settings)
         is_likely = not re.fullmatch(r".+\.([a-z]+|\d+)", _read(repo, settings)[0].host)  # no real host is so named
         problem.hints = (*hints, *problem.hints) if is_likely else (*problem.hints, *hints)
@@ -77,10 +74,10 @@ def _minding_aliases(repo: Repo, settings: Settings) -> Iterator[None]:
 
 def may_have_token(repo: Repo) -> bool:
     """Whether it is worth asking the remote's host anything, where there are no settings yet."""
-    with suppress(Problem):
+    with suppress(UserError):
         _, site, known = _read(repo, Settings())
         for kind in [known] if known else get_args(Kind):
-            with suppress(Problem):
+            with suppress(UserError):
                 return bool(_token(repo, Settings(), Address(kind, site.url, "")))
     return False
 
@@ -94,7 +91,7 @@ def git_environment(repo: Repo, settings: Settings) -> dict[str, str]:
             return {}
         token = _token(repo, settings, address.locate(remote, site, kind, settings.forge))
         first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
-    except (Problem, ValueError):
+    except (UserError, ValueError):
         return {}
     user = "oauth2" if kind == "gitlab" else "x-access-token"
     helper = _HELPER.format(url=shlex.quote(remote.url), count=first, user=user)
@@ -104,10 +101,10 @@ def git_environment(repo: Repo, settings: Settings) -> dict[str, str]:
     return variables
 
 
-def _read(repo: Repo, settings: Settings) -> tuple[Place, Place, Kind | None]:
+def _read(repo: Repo, settings: Settings) -> tuple[ParsedUrl, ParsedUrl, Kind | None]:
     name = settings.remote or repo.default_remote()
     if name not in repo.remotes():
-        raise Problem("This repository has no remote, and so no forge.", "Add one:  git remote add origin URL")
+        raise UserError("This repository has no remote, and so no forge.", "Add one:  git remote add origin URL")
     remote = address.parse(repo.git.out("remote", "get-url", "--", name))
     site = address.checked_site(remote, settings.forge.url, repo.git.maybe("config", "towpath.forgeUrl") or "")
     return remote, site, settings.forge.kind or address.kind_by_name(site.host, settings.forge.token_env)

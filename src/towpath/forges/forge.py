@@ -7,15 +7,14 @@ GitHub gives only when asked again.
 from collections.abc import Callable
 from typing import Literal, Protocol
 
-from towpath.model.forge import CiCheck, Issue, MergeAnswer, Pull, Rights
-from towpath.model.problem import Problem
+from towpath.model import UserError
+from towpath.model.forge import CiCheck, MergeAnswer, Pull, Rights
 
-CLAIMED = "towpath:claimed"
 MergeMethod = Literal["squash", "merge"]
 CheckState = Literal["passed", "pending", "failed"]
 
 
-class ForgeDown(Problem):
+class ForgeDown(UserError):
     """An outage or a rate limit. `retry_at` is the time that the forge named, in seconds since the epoch."""
 
     def __init__(self, cause: str, *hints: str, retry_at: float | None = None) -> None:
@@ -27,7 +26,7 @@ class ForgeGarbled(ForgeDown):
     """An answer that is not the API's: a proxy's or a login page, more often than not."""
 
 
-class ForgeRefused(Problem):
+class ForgeRefused(UserError):
     """Asking again will not help. `status` is HTTP's, where there was one, and `said` the forge's own words."""
 
     def __init__(self, cause: str, *hints: str, status: int = 0, said: str = "") -> None:
@@ -61,32 +60,16 @@ class Forge(Protocol):
     def merge(self, number: int, head: str, method: MergeMethod, title: str, message: str) -> MergeAnswer:
         """Only that head, by the forge's queue if it has one, and by no bypass. Safe to repeat. The branch stays."""
 
-    def issue(self, number: int) -> Issue:
-        """A pull request's number is refused."""
 
-    def labelled(self, label: str) -> list[Issue]:
-        """Open issues to which someone with write access gave the label, oldest first."""
-
-    def claim_issue(self, number: int) -> None: ...
-
-    def release_issue(self, number: int) -> None: ...
-
-    def comment(self, number: int, text: str, key: str) -> None:
-        """On an issue, once for each key."""
-
-    def close_issue(self, number: int) -> None: ...
-
-    def reopen_issue(self, number: int) -> None: ...
-
-
-def open_once(forge: Forge, branch: str, create: Callable[[], int]) -> int:
+def open_once(find: Callable[[], int | None], create: Callable[[], int]) -> int:
     """A forge would open a second one for another base, so look first; and again if someone was quicker."""
     try:
-        return forge.find_pull(branch) or create()
+        return find() or create()
     except ForgeRefused as refusal:
-        if refusal.status in (409, 422) and (number := forge.find_pull(branch)):
-            return number
-        raise
+        number = find() if refusal.status in (409, 422) else None
+        if not number:
+            raise
+        return number
 
 
 def changes(**fields: str | None) -> dict[str, str]:

@@ -1,23 +1,28 @@
 """One forge's API over HTTP: a request at a time, conditional, paged, and with the token kept to one origin."""
 
+import re
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
+from functools import cache
 from typing import Any, TypeVar
 from urllib.parse import quote
 
 import httpx2
 import msgspec
 
-from towpath.forges import answers, logs
+from towpath.forges import http_errors
 from towpath.forges.address import is_loopback
 from towpath.forges.forge import ForgeDown, ForgeGarbled, ForgeRefused
-from towpath.model.text import one_line
+from towpath.model import one_line, plain
 
 T = TypeVar("T")
 Item = TypeVar("Item")
-MOST_PAGES, _MOST_HOPS, _MOST_REMEMBERED = 200, 5, 1000
+_MOST_PAGES, _MOST_HOPS, _MOST_REMEMBERED = 200, 5, 1000
+MOST_BYTES = 256_000
+_MOST_SECONDS = 120
+_MARKUP = re.compile(r"section_(?:start|end):\d+:\S*\n|^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
 
 
 def segment(name: str) -> str:
@@ -25,7 +30,7 @@ def segment(name: str) -> str:
 
 
 class Api:
-    """Paths are relative to `root`. Hold `turn` to keep other threads from between two requests."""
+    """Paths are relative to `root`. Hold `lock` to keep other threads from between two requests."""
 
     def __init__(
         self,
@@ -36,8 +41,9 @@ class Api:
         scheme: str = "Bearer",
         timeout: float = 30,
         write_gap: float = 0,
+        per_page: int = 0,
     ) -> None:
-        self.turn = threading.RLock()
+        self.lock = threading.RLock()
         self._root = httpx2.URL(root)
         self._token = token
         self._headers = {"Accept": "application/json", **headers}
@@ -50,6 +56,7 @@ class Api:
         self._limit: ForgeDown | None = None
         self._write_gap = write_gap
         self._next_write = 0.0
+        self._page_size = {"per_page": per_page} if per_page else {}
 
     def get(self, path: str, shape: type[T], **query: str | int) -> T:
         return self._decode(self._exchange("GET", self._url(path, query)), shape)
@@ -60,22 +67,35 @@ class Api:
             return self.get(path, shape, **query)
         return None
 
-    def pages(self, path: str, item: type[Item], **query: str | int) -> list[Item]:
-        shape: Any = list[item] | None  # type: ignore[valid-type]
-        return self.wrapped_pages(path, shape, lambda page: page, **query)
-
-    def wrapped_pages(
-        self, path: str, shape: type[T], items: Callable[[T], list[Item] | None], **query: str | int
-    ) -> list[Item]:
-        url = self._url(path, query)
+    def pages(self, path: str, item: type[Item], key: str = "", /, **query: str | int) -> list[Item]:
+        """Every page, by the links between them. With `key`, each is an object that has its list there."""
+        url = self._url(path, {**query, **self._page_size})
         found: list[Item] = []
-        for _ in range(MOST_PAGES):
+        for _ in range(_MOST_PAGES):
             reply = self._exchange("GET", url)
-            found += items(self._decode(reply, shape)) or []
-            if not (following := reply.links.get("next", {}).get("url")):
+            found += self._items(reply, item, key)
+            following = reply.links.get("next", {}).get("url")
+            if not following:
                 return found
             url = self._at_home(url, following)
-        raise ForgeRefused(f"{self._root.host} lists more than {MOST_PAGES} pages for {url.path}.")
+        raise ForgeRefused(f"{self._root.host} lists more than {_MOST_PAGES} pages for {url.path}.")
+
+    def numbered_pages(self, path: str, item: type[Item], key: str = "", /, **query: str | int) -> list[Item]:
+        """For pages without links. A server that ignores the page's number repeats itself, which also ends the list."""
+        found: list[Item] = []
+        for number in range(1, _MOST_PAGES + 1):
+            page = self._items(self._exchange("GET", self._url(path, {**query, "page": number})), item, key)
+            fresh = [one for one in page if one not in found]
+            if not fresh:
+                return found
+            found += fresh
+        raise ForgeRefused(f"{self._root.host} lists more than {_MOST_PAGES} pages for {path}.")
+
+    def _items(self, reply: httpx2.Response, item: type[Item], key: str) -> list[Item]:
+        items: Any = list[item] | None  # type: ignore[valid-type]
+        if key:
+            return getattr(self._decode(reply, _object_with(key, items)), key) or []
+        return self._decode(reply, items) or []
 
     def send(self, method: str, path: str, body: object = None) -> None:
         self._write(method, path, body)
@@ -91,7 +111,7 @@ class Api:
     def header(self, path: str, name: str) -> str | None:
         return self._exchange("GET", self._url(path)).headers.get(name)
 
-    def rest(self, limit: ForgeDown) -> ForgeDown:
+    def back_off(self, limit: ForgeDown) -> ForgeDown:
         """Asking during a rate limit lengthens it, so until its end every call fails without a request."""
         self._limit = limit
         return limit
@@ -99,7 +119,7 @@ class Api:
     def tail(self, path: str) -> str:
         """The end of a log. It is often kept on another host, which gets none of our headers and may well be barred."""
         url = self._url(path)
-        with tolerating(403, 404, 410), self._turn_to_ask():
+        with tolerating(403, 404, 410), self._asking():
             for _ in range(_MOST_HOPS):
                 is_home = _origin(url) == _origin(self._root)
                 request = self._client.build_request("GET", url, headers=self._headers if is_home else {})
@@ -110,7 +130,7 @@ class Api:
                         url = url.join(reply.headers["location"])
                         continue
                     if reply.is_success:
-                        return self.hide(logs.end_of(reply.iter_bytes()))
+                        return self.hide(_end_of_log(reply.iter_bytes()))
                     if is_home:
                         reply.read()
                         raise self._trouble(reply)
@@ -122,7 +142,7 @@ class Api:
         return self._at_home(self._root, str(url.copy_merge_params(query) if query else url))
 
     def _at_home(self, here: httpx2.URL, link: str) -> httpx2.URL:
-        with self._turn_to_ask():
+        with self._asking():
             url = here.join(link)
         if _origin(url) != _origin(self._root):
             raise ForgeRefused(
@@ -132,7 +152,7 @@ class Api:
         return url
 
     def _write(self, method: str, path: str, body: object) -> httpx2.Response:
-        with self.turn:
+        with self.lock:
             time.sleep(max(0.0, self._next_write - time.monotonic()))
             try:
                 return self._exchange(method, self._url(path), body)
@@ -140,7 +160,7 @@ class Api:
                 self._next_write = time.monotonic() + self._write_gap
 
     def _exchange(self, method: str, url: httpx2.URL, body: object = None) -> httpx2.Response:
-        with self._turn_to_ask():
+        with self._asking():
             for _ in range(_MOST_HOPS):
                 known = self._remembered.get(url) if method == "GET" else None
                 condition = {"If-None-Match": known.headers["etag"]} if known else {}
@@ -149,7 +169,7 @@ class Api:
                     break
                 url = self._at_home(url, reply.headers["location"])
             if known and reply.status_code == 304:
-                if not answers.may_have_grown(known, reply):
+                if not http_errors.may_have_grown(known, reply):
                     return known
                 reply = self._client.get(url, headers=self._headers)
             if not reply.is_success:
@@ -161,8 +181,8 @@ class Api:
             return reply
 
     @contextmanager
-    def _turn_to_ask(self) -> Iterator[None]:
-        with self.turn:
+    def _asking(self) -> Iterator[None]:
+        with self.lock:
             if self._limit and time.time() < (self._limit.retry_at or 0):
                 raise ForgeDown(self._limit.cause, retry_at=self._limit.retry_at)
             try:
@@ -172,8 +192,8 @@ class Api:
                 raise ForgeDown(f"Cannot reach {self._root.host}: {reason}") from None
 
     def _trouble(self, reply: httpx2.Response) -> ForgeDown | ForgeRefused:
-        trouble = answers.trouble(reply, self.hide)
-        return self.rest(trouble) if isinstance(trouble, ForgeDown) and trouble.retry_at else trouble
+        trouble = http_errors.trouble(reply, self.hide)
+        return self.back_off(trouble) if isinstance(trouble, ForgeDown) and trouble.retry_at else trouble
 
     def _decode(self, reply: httpx2.Response, shape: type[T]) -> T:
         try:
@@ -195,5 +215,23 @@ def tolerating(*statuses: int) -> Iterator[None]:
             raise
 
 
+@cache
+def _object_with(key: str, value: Any) -> type[msgspec.Struct]:
+    return msgspec.defstruct("Page", [(key, value)])
+
+
 def _origin(url: httpx2.URL) -> tuple[str, str, int | None]:
     return url.scheme, "localhost" if url.host == "127.0.0.1" else url.host, url.port
+
+
+def _end_of_log(chunks: Iterable[bytes]) -> str:
+    """Without the CI runner's own markup."""
+    kept, is_cut, deadline = b"", False, time.monotonic() + _MOST_SECONDS
+    for chunk in chunks:
+        is_cut = is_cut or len(kept) + len(chunk) > MOST_BYTES
+        kept = (kept + chunk)[-MOST_BYTES:]
+        if time.monotonic() > deadline:
+            kept = kept.rpartition(b"\n")[0]
+            break
+    # Half a line could be half a secret, which no scanner would know.
+    return _MARKUP.sub("", plain((kept.partition(b"\n")[2] if is_cut else kept).decode("utf-8", "replace")))

@@ -1,6 +1,6 @@
 """Asking a host, with no token, which forge it is."""
 
-from towpath.forges.address import Kind, Place, parse
+from towpath.forges.address import Kind, ParsedUrl, parse
 from towpath.forges.forge import ForgeGarbled, ForgeRefused
 from towpath.forges.http import Api
 
@@ -12,7 +12,7 @@ _SIGNS: dict[Kind, tuple[str, str, str]] = {
 }
 
 
-def identify(remote: Place, site: Place, kind: Kind | None, timeout: float) -> tuple[Kind, Place] | None:
+def identify(remote: ParsedUrl, site: ParsedUrl, kind: Kind | None, timeout: float) -> tuple[Kind, ParsedUrl] | None:
     """The kind and root of the forge, which may lie under any leading part of the remote's path."""
     folders = remote.path.split("/")[:-2] if remote.is_web and not site.path else []
     for depth in range(len(folders) + 1):

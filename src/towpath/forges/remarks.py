@@ -3,18 +3,17 @@
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
 
+from towpath.model import Record, plain
 from towpath.model.forge import Remark
-from towpath.model.record import Record
-from towpath.model.text import plain
 
 
-class Note(Record, frozen=True):
+class Post(Record, frozen=True):
     id: str
     author: str
     text: str
 
 
-def thread(notes: Sequence[Note], path: str, line: int | None, can_write: Callable[[str], bool]) -> list[Remark]:
+def thread(notes: Sequence[Post], path: str, line: int | None, can_write: Callable[[str], bool]) -> list[Remark]:
     """An unresolved thread as one remark, or as none if only people without write access spoke."""
     trusted = [note for note in notes if can_write(note.author)]
     if not trusted:
@@ -24,7 +23,7 @@ def thread(notes: Sequence[Note], path: str, line: int | None, can_write: Callab
     return [Remark(f"thread-{trusted[-1].id}", trusted[0].author, plain(where + text), plain(path))]
 
 
-def request_for_changes(note: Note) -> Remark:
+def request_for_changes(note: Post) -> Remark:
     return Remark(f"review-{note.id}", note.author, plain(note.text).strip() or "Changes were requested.")
 
 
@@ -32,7 +31,7 @@ def marked(text: str, key: str) -> str:
     return f"{text}\n\n{_marker(key)}"
 
 
-def was_said(notes: Iterable[Note], key: str, me: str) -> bool:
+def was_said(notes: Iterable[Post], key: str, me: str) -> bool:
     """Anyone can copy a marker, so only our own comments count, where the token can tell whose it is."""
     return any(_marker(key) in note.text and me in ("", note.author) for note in notes)
 

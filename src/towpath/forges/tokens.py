@@ -5,7 +5,7 @@ import re
 import subprocess
 
 from towpath.forges.address import Address, is_github_cloud, is_loopback, kind_by_name, parse
-from towpath.model.problem import Problem
+from towpath.model import UserError
 
 _VARIABLE = re.compile(r"[A-Z_][A-Z0-9_]*")
 _GITHUB_CLOUD = ("GH_TOKEN", "GITHUB_TOKEN")
@@ -29,26 +29,28 @@ def find(address: Address, stated: str, vouched: str) -> str:
     """
     if stated and stated != vouched and not _may_name(address, stated):
         if not _VARIABLE.fullmatch(stated):  # it may be the token itself, so it is not repeated
-            raise Problem("token_env under [forge] is not a variable's name.", "Name the variable that has the token.")
-        raise Problem(
+            raise UserError(
+                "token_env under [forge] is not a variable's name.", "Name the variable that has the token."
+            )
+        raise UserError(
             f"towpath.toml would send {stated} to {address.host}, and by its name that is no token for this forge.",
             f"If it is one:  git config towpath.tokenEnv {stated}",
         )
     names = [stated] if stated else [name for name in _USUAL[address.kind] if _is_for(address, name)]
-    token = next((value for name in names if (value := os.environ.get(name, "").strip())), "")
+    token = next(filter(None, (os.environ.get(name, "").strip() for name in names)), "")
     asks_gh = address.kind == "github" and not stated
     token = token or (_from_gh(address.host) if asks_gh else "")
     if not (token or stated) and _VARIABLE.fullmatch(vouched):
-        raise Problem(
+        raise UserError(
             f"There is no token for {address.host}: towpath.tokenEnv allows {vouched}, but does not choose it.",
             f'Set token_env = "{vouched}" under [forge], which also keeps it from agents.',
         )
     if not token:
         variable = names[0] if names and names[0].isupper() else "the variable that token_env under [forge] names"
         login = f", or:  gh auth login --hostname {address.host}" if asks_gh else "."
-        raise Problem(f"There is no token for {address.host}.", f"Put one in {variable}{login}")
+        raise UserError(f"There is no token for {address.host}.", f"Put one in {variable}{login}")
     if not re.fullmatch(r"[!-~]+", token):
-        raise Problem(f"The token for {address.host} has spaces or odd characters in it.", "Copy it again.")
+        raise UserError(f"The token for {address.host} has spaces or odd characters in it.", "Copy it again.")
     return token
 
 
@@ -63,7 +65,7 @@ def _may_name(address: Address, name: str) -> bool:
 
 
 def _is_for(address: Address, name: str) -> bool:
-    values = [value for variable in _HOST_VARIABLES[address.kind] if (value := os.environ.get(variable))]
+    values = filter(None, map(os.environ.get, _HOST_VARIABLES[address.kind]))
     hosts = [parse(value if "://" in value else f"https://{value}").host for value in values]
     if is_loopback(address.host):
         return True

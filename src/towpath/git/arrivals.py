@@ -1,8 +1,7 @@
 """Whether a ticket's work is on the base, by whatever road it came."""
 
-from towpath.git import diffs
-from towpath.git.runner import Git, decode
-from towpath.model.ticket import Work
+from towpath.git import Git, decode, diffs
+from towpath.model import Work
 
 _MOST_COMPARED = 200
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from towpath.git.runner import Git, encode, nul_joined
+from towpath.git import Git, encode
+from towpath.git.runner import nul_joined
 
 STAND_IN = {
     f"GIT_{role}_{field}": value

@@ -3,17 +3,17 @@
 import re
 from typing import NamedTuple
 
-from towpath.git.runner import Git, decode
-from towpath.model.record import replace
-from towpath.model.ticket import Work
-from towpath.rules import globs
-from towpath.rules.diffs import Reading
+from towpath.git import Git, decode
+from towpath.git.diff_text import DiffSummary
+from towpath.model import Work, globs, replace, storable
 
 EXACT = ("--no-renames", "--no-ext-diff", "--no-textconv", "--no-color", "--full-index", "--ignore-submodules=none")
 ABSENT = "000000"
+_MOST_REMEMBERED = 64
+_recent: dict[tuple[str, ...], list["FileChange"]] = {}  # by a pair of trees: a scan asks what a merge has just read
 
 
-class Change(NamedTuple):
+class FileChange(NamedTuple):
     old_mode: str
     new_mode: str
     old: str
@@ -21,48 +21,50 @@ class Change(NamedTuple):
     status: str
     path: str
 
+    @property
+    def undone(self) -> tuple[str, str, str]:
+        """The index entry that takes it back."""
+        return self.old_mode, self.old, self.path
 
-def parse_changes(fields: list[str]) -> list[Change]:
+
+def parse_changes(fields: list[str]) -> list[FileChange]:
     """From the fields of `--raw -z`."""
     rows = [(head.lstrip(":").split(), path) for head, path in zip(fields[::2], fields[1::2], strict=True)]
-    return [Change(row[0], row[1], row[2], row[3], row[4], path) for row, path in rows]
+    return [FileChange(row[0], row[1], row[2], row[3], row[4], path) for row, path in rows]
 
 
-_MOST_REMEMBERED = 64
-_recent: dict[tuple[str, ...], list[Change]] = {}  # by a pair of trees: the gate asks what a merge has just read
-
-
-def changes(git: Git, old: str, new: str) -> list[Change]:
+def changes(git: Git, old: str, new: str) -> list[FileChange]:
     if git.reader and (known := _recent.get(tuple(git.trees_of(old, new)))) is not None:
         return known
     return parse_changes(git.fields("diff-tree", "-r", "--raw", "-z", "--no-abbrev", *EXACT, old, new))
 
 
-def read(git: Git, old: str, new: str, append_only: tuple[str, ...]) -> tuple[list[Change], Reading]:
+def read(git: Git, old: str, new: str, append_only: tuple[str, ...]) -> tuple[list[FileChange], DiffSummary]:
     output = git.run("diff-tree", "-r", "--raw", "-p", "-U3", "-z", "--no-abbrev", *EXACT, old, new).stdout
     raw, _, patch = output.partition(b"\0\0")
     found = parse_changes(decode(raw).split("\0")) if raw else []
     # A file that becomes a link, or the reverse, is shown as a deletion and an addition.
     paths = [change.path for change in found for _ in range(1 + (change.status == "T"))]
-    reading = Reading()
+    reading = DiffSummary()
     for path, text in zip(paths, re.split(rb"(?m)^(?=diff --git )", patch)[1:], strict=True):
         reading.add(path, text.split(b"\n")[:-1], appended=globs.covers(append_only, path))
     return found, reading
 
 
-def measure(git: Git, base: str, head: str, append_only: tuple[str, ...]) -> tuple[Work, list[Change]]:
+def measure(git: Git, base: str, head: str, append_only: tuple[str, ...]) -> tuple[Work, list[FileChange]]:
     base_tree, tree = git.trees_of(base, head)
     return described(git, Work(base, base_tree, head, tree), append_only)
 
 
-def described(git: Git, work: Work, append_only: tuple[str, ...]) -> tuple[Work, list[Change]]:
+def described(git: Git, work: Work, append_only: tuple[str, ...]) -> tuple[Work, list[FileChange]]:
     if work.base_tree == work.tree:
         return work, []
     found, reading = read(git, work.base, work.head, append_only)
     if len(_recent) >= _MOST_REMEMBERED:
         _recent.clear()
     _recent[work.base_tree, work.tree] = found
-    return replace(work, patch=reading.identity, comments_only=reading.comments_only), found
+    markers = tuple(map(storable, reading.with_markers))
+    return replace(work, patch=reading.identity, comments_only=reading.comments_only, markers=markers), found
 
 
 def for_reading(git: Git, base: str, head: str, most: int) -> str:

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from towpath.git import commits, diffs
-from towpath.git.runner import Git, GitFailed, decode, nul_joined
-from towpath.model.settings import Merge
-from towpath.model.text import storable
-from towpath.model.ticket import TRAILER, Repair, Work
-from towpath.rules import appends, globs, repairs
+from towpath.core import repairs
+from towpath.git import Git, GitFailed, appends, commits, decode, diffs
+from towpath.git.runner import nul_joined
+from towpath.model import TRAILER, Merge, Repair, Work, globs, storable
+
+_DEEDS = {"A": "added it", "D": "deleted it", "T": "changed its kind (file, link or submodule)"}
 
 
 class Merged(NamedTuple):
@@ -76,10 +76,41 @@ def rivals(git: Git, work: Work, onto: str, paths: tuple[str, ...]) -> tuple[str
     return tuple(dict.fromkeys(names.split()))
 
 
-def repair_faults(git: Git, repair: Repair, result: Work, rebuilt: tuple[str, ...]) -> list[str]:
+def repair_faults(git: Git, repair: Repair, merged: Merged, result: Work) -> list[str]:
+    """`merged` is the conflict as it was laid before the builder."""
     if not git.is_ancestor(repair.onto, result.head):
         return ["The merge with the base was abandoned."]
     versions = (repair.work.base, result.base, repair.work.head, result.head)
-    paths = (change.path for change in diffs.changes(git, result.base, result.head) if change.path not in rebuilt)
-    faults = (repairs.fault(path, *(git.blob(commit, path) for commit in versions)) for path in paths)
+    paths = (c.path for c in diffs.changes(git, result.base, result.head) if c.path not in merged.regenerate)
+    faults = [repairs.fault(path, *(git.blob(commit, path) for commit in versions)) for path in paths]
+    if merged.conflicts and not merged.stages and merged.tree == result.tree:
+        faults.append("The base has split up a folder to which this ticket adds files, and none of them was moved.")
     return [storable(fault) for fault in faults if fault]
+
+
+def sides(git: Git, repair: Repair) -> list[str]:
+    """A sentence for each path in conflict, on what the ticket and the base did to it."""
+    own, landed = (_deeds(git, repair.work.base, commit) for commit in (repair.work.head, repair.onto))
+    paths = dict.fromkeys(path if path in own | landed else path.rpartition("~")[0] or path for path in repair.paths)
+    return [f"{path}: this ticket {_deed(own, path)}; the base {_deed(landed, path)}." for path in paths]
+
+
+def _deeds(git: Git, old: str, new: str) -> dict[str, str]:
+    fields = iter(git.fields("diff-tree", "-r", "-M", "--name-status", "-z", old, new))
+    deeds: dict[str, str] = {}
+    for status in fields:
+        path = storable(next(fields))
+        if status.startswith("R"):
+            moved_to = storable(next(fields))
+            deeds |= {path: f"renamed it to {moved_to}", moved_to: f"renamed {path} to it"}
+        else:
+            deeds[path] = _DEEDS.get(status, "changed it")
+    return deeds
+
+
+def _deed(deeds: dict[str, str], path: str) -> str:
+    if any(other.startswith(f"{path}/") and deed != _DEEDS["D"] for other, deed in deeds.items()):
+        return "has a folder there"
+    folder = path.rpartition("/")[0]
+    moves = (deed for other, deed in deeds.items() if folder and other.startswith(f"{folder}/") and "renamed" in deed)
+    return deeds.get(path) or next((f"moved the files of that folder ({deed})" for deed in moves), "left it alone")

@@ -1,11 +1,10 @@
 """A pull request's branch on the remote, and the commits that people add to it."""
 
-from towpath.git import commits, diffs, merging
-from towpath.git.repo import Repo
-from towpath.git.runner import NETWORK_TIMEOUT, Git, GitFailed, decode
-from towpath.model.pull_request import PullRequest, Trial
-from towpath.model.settings import Merge, Settings
-from towpath.model.ticket import Ticket, Work
+from towpath.core import Ticket
+from towpath.git import NETWORK_TIMEOUT, Git, GitFailed, Repo, commits, decode, diffs, merging
+from towpath.git.remote_refs import FETCH
+from towpath.model import Merge, Settings, Work
+from towpath.model.forge import PullRequest, Trial
 
 
 def _tracking(settings: Settings, ticket: Ticket) -> str:
@@ -21,8 +20,7 @@ def read(repo: Repo, settings: Settings, ticket: Ticket) -> str | None:
         return tip
     git = repo.git
     with repo.locked("fetch"):
-        options = ("-q", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=")
-        git.run("fetch", *options, settings.remote, f"+{ref}:{tracking}", timeout=NETWORK_TIMEOUT)
+        git.run(*FETCH, settings.remote, f"+{ref}:{tracking}", timeout=NETWORK_TIMEOUT)
         return git.resolve(tracking)
 
 
@@ -30,7 +28,7 @@ def push(repo: Repo, settings: Settings, ticket: Ticket, commit: str | None, exp
     """Replace exactly `expected`; None deletes. Returns False if the remote holds something else."""
     ref = f"refs/heads/{ticket.branch}"
     args = ("push", "--porcelain", "--no-follow-tags", f"--force-with-lease={ref}:{expected or ''}")
-    done = repo.git.run(*args, settings.remote, f"{commit or ''}:{ref}", check=False, hooks=bool(commit), timeout=3600)
+    done = repo.git.run(*args, settings.remote, f"{commit or ''}:{ref}", check=False, timeout=3600)
     if done.returncode and b"stale info" not in done.stdout:
         raise GitFailed(args, decode(done.stderr + done.stdout))
     return not done.returncode
@@ -58,7 +56,7 @@ def with_foreign_commits(git: Git, work: Work, pull: PullRequest, tip: str, onto
     if ours.conflicts:
         return None
     # Our work, said as a child of what was shipped, so that git takes that as the common ancestor.
-    rework = commits.commit_tree(git, ours.tree, [pull.head, *[work.head] * is_newer], "Rework\n")
+    rework = commits.commit_tree(git, ours.tree, [pull.head, work.head] if is_newer else [pull.head], "Rework\n")
     tree = _merged_tree(git, rework, tip)
     if tree is None:
         return None

@@ -4,8 +4,8 @@ What the remote was last known to hold is mirrored at `refs/towpath/pushed/REMOT
 every push, so nothing that another clone wrote is ever overwritten unseen.
 """
 
-from towpath.git.repo import Repo
-from towpath.git.runner import NETWORK_TIMEOUT, GitFailed, decode
+from towpath.git import NETWORK_TIMEOUT, GitFailed, Repo, decode
+from towpath.system.files import make_private
 
 NAMESPACE, FALLBACK = "refs/towpath/", "refs/heads/towpath-saved/"
 FETCH = ("fetch", "-q", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=")
@@ -20,26 +20,25 @@ class RemoteRefs:
         self.remote = remote
         self._git = repo.git
         self._mirror = f"{NAMESPACE}pushed/{remote}/"
-        self._uses_fallback = repo.state / f"fallback-{remote.replace('/', '-')}"
+        self._uses_fallback = repo.state_dir / f"fallback-{remote.replace('/', '-')}"
 
     @property
     def prefix(self) -> str:
         return FALLBACK if self._uses_fallback.exists() else NAMESPACE
 
     def fall_back(self) -> None:
-        self._uses_fallback.parent.mkdir(exist_ok=True)
+        make_private(self._uses_fallback.parent)
         self._uses_fallback.touch()
 
     def mirrored(self) -> dict[str, str]:
         rows = self._git.out("for-each-ref", "--format=%(refname) %(objectname)", self._mirror).splitlines()
         return {ref.removeprefix(self._mirror): commit for ref, commit in map(str.split, rows)}
 
-    def known(self) -> list[str]:
-        """The commits that the remote has, as far as this clone knows. What they reach need not be scanned again."""
-        pattern = f"refs/remotes/{self.remote}/"
-        return list(
-            dict.fromkeys(self._git.out("for-each-ref", "--format=%(objectname)", pattern, self._mirror).split())
-        )
+    def known(self, main: str, *, checkpoints: bool = True) -> list[str]:
+        """The commits that this remote or the main one has, as far as this clone knows. They have left already."""
+        patterns = [f"refs/remotes/{name}/" for name in (self.remote, main) if name]
+        patterns += [self._mirror] if checkpoints else []
+        return list(dict.fromkeys(self._git.out("for-each-ref", "--format=%(objectname)", *patterns).split()))
 
     def has_changed(self, name: str, timeout: float) -> bool:
         """Whether the remote says that this ref differs from the mirror. Silence is no change."""
@@ -56,11 +55,8 @@ class RemoteRefs:
         if any(ref.startswith(FALLBACK) for ref in there) and f"{NAMESPACE}tickets" not in there:
             self.fall_back()
         names = {ref.removeprefix(self.prefix): commit for ref, commit in there.items() if ref.startswith(self.prefix)}
-        wanted = {
-            name: commit
-            for name, commit in names.items()
-            if name == "tickets" or name.startswith(("checkpoints/", "rescued/"))
-        }
+        kinds = ("checkpoints/", "rescued/")
+        wanted = {name: commit for name, commit in names.items() if name == "tickets" or name.startswith(kinds)}
         mirrored = self.mirrored()
         self._record({name: None for name in mirrored if name not in wanted})
         if stale := [name for name, commit in wanted.items() if mirrored.get(name) != commit]:
@@ -86,10 +82,9 @@ class RemoteRefs:
         """Returns why it failed, if it did. The mirror is left as it is."""
         options = ["--porcelain", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"]
         options += [f"--force-with-lease={prefix}{name}:{leases.get(name, '')}" for name in updates]
+        options += ["--atomic"] if atomic else []
         refspecs = [f"{commit or ''}:{prefix}{name}" for name, commit in updates.items()]
-        done = self._git.run(
-            "push", *options, *["--atomic"] * atomic, self.remote, *refspecs, check=False, timeout=NETWORK_TIMEOUT
-        )
+        done = self._git.run("push", *options, self.remote, *refspecs, check=False, timeout=NETWORK_TIMEOUT)
         said = decode(done.stderr + b"\n".join(line for line in done.stdout.splitlines() if line.startswith(b"!")))
         if done.returncode and atomic and "does not support --atomic" in said:
             return self.try_push(prefix, updates, leases, atomic=False)

@@ -7,11 +7,13 @@ from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
+from towpath.checkouts.store import CheckoutStore
+from towpath.git import site
 from towpath.git.runner import Git, decode
-from towpath.model.problem import Problem
-from towpath.model.text import one_line
+from towpath.git.site import CloneRecord
+from towpath.model import UserError, one_line
 from towpath.system import locks
-from towpath.system.folders import state_folder
+from towpath.system.files import in_state_folder, make_private, state_folder
 
 
 class Repo:
@@ -22,21 +24,21 @@ class Repo:
         self.common_dir = common_dir
         self.here = here or root
         self.git = Git(root)
-        self.state = common_dir / "towpath"
+        self.state_dir = common_dir / "towpath"
 
     @classmethod
     def find(cls, folder: Path | None = None) -> "Repo":
         try:
             folder = folder or Path.cwd()
         except FileNotFoundError:
-            raise Problem("The current folder no longer exists.", "Change to your repository.") from None
+            raise UserError("The current folder no longer exists.", "Change to your repository.") from None
         asked = ("rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir", "--show-toplevel")
         done = Git(folder).run(*asked, check=False)
         lines = decode(done.stdout).splitlines()
         if len(lines) < 2:
             if b"not a git repository (or any" in done.stderr:
-                raise Problem(f"{folder} is not in a git repository.", "Change to one, or make one:  git init")
-            raise Problem(f"git cannot read this repository: {one_line(decode(done.stderr), 500)}", kind="unmeasured")
+                raise UserError(f"{folder} is not in a git repository.", "Change to one, or make one:  git init")
+            raise UserError(f"git cannot read this repository: {one_line(decode(done.stderr), 500)}", kind="unmeasured")
         common_dir, git_dir = Path(lines[0]), Path(lines[1])
         top = Path(lines[2]) if len(lines) > 2 else None
         if top and git_dir == common_dir:
@@ -49,30 +51,62 @@ class Repo:
             return cls((common_dir / named).resolve(), common_dir, top)
         return cls(common_dir.parent if common_dir.name == ".git" else top or common_dir, common_dir, top)
 
-    @cached_property
-    def identity(self) -> str:
-        """Tells this clone from any other: from a new one at the same path, and from a copy of its folder."""
-        self.state.mkdir(exist_ok=True)
-        marker = self.state / "id"
+    @property
+    def has_identity(self) -> bool:
+        """Asking for the identity would make one."""
+        return (self.state_dir / "id").is_symlink()
+
+    def mark(self) -> bytes:
+        """What tells this clone from a new one at the same path."""
+        make_private(self.state_dir)
+        marker = self.state_dir / "id"
+        if not marker.is_symlink() and marker.is_file():  # some ways of copying make a file of a link
+            marker.unlink(missing_ok=True)
         with suppress(FileExistsError):
             marker.symlink_to(os.urandom(8).hex())  # made whole or not at all
-        return f"{zlib.crc32(bytes(marker.readlink()) + bytes(self.common_dir)):08x}"
+        return bytes(marker.readlink())
+
+    @cached_property
+    def site(self) -> CloneRecord:
+        """The identity is first made from the path, and from then on recorded, so that it outlasts a move."""
+        found = site.read(self.common_dir)
+        if found and found.path.exists() and found.path.samefile(self.common_dir):
+            return found
+        made = CloneRecord.here(
+            self.common_dir, self.new_home(f"{zlib.crc32(self.mark() + bytes(self.common_dir)):08x}")
+        )
+        with suppress(OSError):  # a repository that cannot be written to can still be read
+            if found is None:  # else it is the evidence of a move or a copy
+                site.write(self.common_dir, made)
+        return made
+
+    @property
+    def identity(self) -> str:
+        """Tells this clone from any other: from a new one at the same path, and from a copy of its folder."""
+        return self.site.identity
 
     @cached_property
     def home(self) -> Path:
         """This clone's place in the user's state folder."""
+        return self.home_named(self.site.home_path.name)
+
+    def home_named(self, name: str) -> Path:
+        return in_state_folder("repos") / name
+
+    def new_home(self, identity: str) -> Path:
         name = self.common_dir.parent.name if self.common_dir.name == ".git" else self.common_dir.name
         safe_name = "".join(letter if letter.isascii() and letter.isalnum() else "-" for letter in name)
-        return state_folder() / "repos" / f"{safe_name[:40]}-{self.identity}"
+        return self.home_named(f"{safe_name[:40]}-{identity}")
 
-    def ticket_worktree(self, ticket_id: str) -> Path:
-        return self.home / "tickets" / ticket_id
+    @property
+    def checkouts(self) -> CheckoutStore:
+        return CheckoutStore(self.home)
 
     @contextmanager
     def locked(self, name: str = "worktrees") -> Iterator[Git]:
         """Git races with itself over worktree entries, fetches and moves of the base; these take turns."""
-        self.state.mkdir(exist_ok=True)
-        with locks.holding(self.state / f"{name}.lock") as descriptor:
+        make_private(self.state_dir)
+        with locks.holding(self.state_dir / f"{name}.lock") as descriptor:
             yield self.git.holding(descriptor)
 
     @contextmanager
@@ -97,8 +131,9 @@ class Repo:
     def remotes(self) -> list[str]:
         return self.git.out("remote").splitlines()
 
-    def default_remote(self) -> str:
+    def default_remote(self, besides: str = "") -> str:
         names = self.remotes()
+        names = names if besides == "origin" else [name for name in names if name != besides]
         return "origin" if "origin" in names else names[0] if len(names) == 1 else ""
 
     def default_base(self, remote: str) -> str:

@@ -2,14 +2,14 @@
 
 import os
 import signal
-import subprocess
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, CompletedProcess, TimeoutExpired
 
 from towpath.git.reader import Found, Reader
-from towpath.model.problem import Problem
-from towpath.model.text import one_line
+from towpath.model import UserError, one_line
+from towpath.system import spawn
 
 # What `git rev-parse --local-env-vars` lists, less the user's own configuration: inherited from a hook, these would
 # point every command at another repository.
@@ -38,16 +38,17 @@ _SETTINGS = (
     "gc.auto=0",
     "maintenance.auto=false",
     "submodule.recurse=false",
+    "push.recurseSubmodules=no",
 )
 _OPTIONS = ("--no-optional-locks", "--no-replace-objects", *(word for pair in _SETTINGS for word in ("-c", pair)))
 _NO_HOOKS = ("-c", "core.hooksPath=/dev/null")
 NETWORK_TIMEOUT = 300.0
 _NEAR = 64  # commits
 
-Completed = subprocess.CompletedProcess[bytes]
+Completed = CompletedProcess[bytes]
 
 
-class GitFailed(Problem):
+class GitFailed(UserError):
     def __init__(self, args: Sequence[str], said: str) -> None:
         verb = next((word for word in args if not word.startswith("-") and "=" not in word), "")
         super().__init__(f"git {verb} failed: {one_line(said, 600) or 'it gave no reason'}", kind="unmeasured")
@@ -89,20 +90,10 @@ class Git:
     def with_reader(self) -> "Git":
         """For a process that asks all night. It closes `reader` when it is done."""
 
-        def start() -> subprocess.Popen[bytes]:
-            pipe, argv = subprocess.PIPE, ["git", *_OPTIONS, "cat-file", "--batch-command"]
-            env = {**environment(), "GIT_ALLOW_PROTOCOL": "none"}  # or a partial clone's fetch would hold up everyone
-            return subprocess.Popen(
-                argv,
-                cwd=self.folder,
-                env=env,
-                stdin=pipe,
-                stdout=pipe,
-                stderr=subprocess.DEVNULL,
-                start_new_session=True,
-            )
-
-        return Git(self.folder, self._env, self._lock, Reader(start))
+        argv = ["git", *_OPTIONS, "cat-file", "--batch-command"]
+        env = {**environment(), "GIT_ALLOW_PROTOCOL": "none"}  # or a partial clone's fetch would hold up everyone
+        reader = Reader(lambda: spawn.start(argv, self.folder, env, stdin=PIPE, stdout=PIPE))
+        return Git(self.folder, self._env, self._lock, reader)
 
     def find(self, name: str, *, with_data: bool = False) -> Found | None:
         """None means only that git must be asked."""
@@ -112,26 +103,19 @@ class Git:
         self, *args: str, stdin: bytes = b"", check: bool = True, hooks: bool = False, timeout: float | None = None
     ) -> Completed:
         argv = ["git", *_OPTIONS, *(() if hooks else _NO_HOOKS), *args]
+        env = {**environment(), "LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", **self._env}
+        source, lock = PIPE if stdin else DEVNULL, () if self._lock is None else (self._lock,)
         try:
             # In its own session, and holding our lock, a command that has begun finishes even if Towpath is killed.
-            child = subprocess.Popen(
-                argv,
-                cwd=self.folder,
-                env={**environment(), "LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", **self._env},
-                stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                start_new_session=True,
-                pass_fds=() if self._lock is None else (self._lock,),
-            )
+            child = spawn.start(argv, self.folder, env, stdin=source, stdout=PIPE, stderr=PIPE, pass_fds=lock)
         except OSError as error:
             if isinstance(error, FileNotFoundError) and error.filename == "git":
-                raise Problem("git is not installed.", "Install git 2.39 or newer.") from None
+                raise UserError("git is not installed.", "Install git 2.39 or newer.") from None
             raise GitFailed(args, f"{error.strerror}: {self.folder}") from None
         with child:
             try:
                 stdout, stderr = child.communicate(stdin or None, timeout)
-            except subprocess.TimeoutExpired:
+            except TimeoutExpired:
                 with suppress(ProcessLookupError):
                     os.killpg(child.pid, signal.SIGTERM)
                 raise GitFailed(args, f"no answer in {timeout:.0f} s") from None

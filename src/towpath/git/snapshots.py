@@ -9,8 +9,7 @@ import shutil
 from pathlib import Path
 from typing import NamedTuple
 
-from towpath.git import commits
-from towpath.git.runner import Git, GitFailed
+from towpath.git import Git, GitFailed, commits, unfinished
 from towpath.git.staging import LeaveOut, Staged, stage_all
 
 SUBJECT = "checkpoint: unreviewed, unverified"
@@ -36,6 +35,7 @@ class Contents(NamedTuple):
     on_disk: Staged
     in_progress: tuple[str, ...]
     is_merging: bool = False  # the first of `in_progress` is being merged in
+    before: tuple[str, ...] = ()  # HEAD and the files as they were before an operation that has steps left
 
 
 def read_contents(git: Git, base: str | None = None, leave_out: LeaveOut | None = None) -> Contents:
@@ -65,7 +65,9 @@ def _read(git: Git, git_dir: Path, base: str | None, leave_out: LeaveOut) -> Con
     held = [(git_dir / name).read_text().split() for name in _IN_PROGRESS if (git_dir / name).is_file()]
     is_merging = (git_dir / "MERGE_HEAD").is_file()
     index_tree = None if written.returncode else written.stdout.decode().strip()
-    return Contents(head, index_tree, on_disk, tuple(commit for group in held for commit in group), is_merging)
+    before = tuple(filter(None, map(git.resolve, unfinished.start_of(git_dir))))
+    in_progress = tuple(dict.fromkeys(commit for group in (*held, before) for commit in group))
+    return Contents(head, index_tree, on_disk, in_progress, is_merging, before)
 
 
 def take(git: Git, ref: str, base: str | None = None, leave_out: LeaveOut | None = None) -> Snapshot:
@@ -91,7 +93,7 @@ def record_first(git: Git, ref: str, contents: Contents, base: str) -> bool:
 
 def commit_for(git: Git, contents: Contents, base: str | None) -> str:
     git = git.using(**commits.STAND_IN)
-    head, index_tree, on_disk, in_progress, _ = contents
+    head, index_tree, on_disk, in_progress, *_ = contents
     parents = [head] if head else []
     if index_tree and index_tree != on_disk.tree and index_tree != (head and git.resolve(f"{head}^{{tree}}")):
         parents.append(commits.commit_tree(git, index_tree, parents, f"{SUBJECT} (staged)\n"))
@@ -102,12 +104,24 @@ def _message(contents: Contents, base: str | None) -> str:
     index = None if contents.index_tree == contents.on_disk.tree else contents.index_tree
     trailers = {"Head": contents.head, "Base": base, "Index": index, "Held": " ".join(contents.in_progress)}
     trailers["Merging"] = "".join(contents.in_progress[:1]) if contents.is_merging else None
+    trailers["Conflicted"] = "yes" if contents.index_tree is None else None
+    trailers["Before"] = " ".join(contents.before)
     lines = "".join(f"Towpath-{key}: {value}\n" for key, value in trailers.items() if value)
     return f"{SUBJECT}\n\n{lines}"
 
 
+def resumable(git: Git, checkpoint: str) -> str:
+    """A checkpoint to go on from in another worktree. Half a rebase cannot go on there, so it is taken back."""
+    trailers = trailers_of(git, checkpoint)
+    before = trailers.get("Before", "").split()
+    if len(before) != 2 or not all(commit.isalnum() and git.resolve(f"{commit}^{{commit}}") for commit in before):
+        return checkpoint
+    head_tree, tree = git.trees_of(*before)
+    return commit_for(git, Contents(before[0], head_tree, Staged(tree, (), ""), (checkpoint,)), trailers.get("Base"))
+
+
 def trailers_of(git: Git, commit: str) -> dict[str, str]:
-    """`Head`, `Base`, `Index`, `Held` and `Merging`, where the checkpoint has them."""
+    """`Head`, `Base`, `Index`, `Held`, `Merging`, `Conflicted` and `Before`, where the checkpoint has them."""
     lines = git.out("cat-file", "commit", commit).splitlines()
     pairs = (line.removeprefix("Towpath-").partition(": ") for line in lines if line.startswith("Towpath-"))
     return {key: value for key, _, value in pairs}

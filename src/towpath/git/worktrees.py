@@ -1,16 +1,24 @@
 """Listing, adding and dropping worktrees."""
 
 import os
+import re
 import shutil
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from towpath.git.repo import Repo
-from towpath.git.runner import Git, GitFailed
-from towpath.system.files import read_small
+from towpath.git import Git, GitFailed, Repo
+from towpath.system.files import names_in, read_small, write_atomically
 
 LOCK_REASON = "in use by Towpath"
+FILLING = "being filled by Towpath"  # until then it holds no work, though it seems to delete files
 _RETURNING = {"rebase-merge/head-name": "rebased", "rebase-apply/head-name": "rebased", "BISECT_START": "bisected"}
+_GITS_OWN = re.compile(
+    r"[A-Z_]+|.*\.(lock|log|pid|new)|(shared)?index.*|config.*|packed-refs.*|rebase-.*|fsmonitor.*|tmp.*"
+    r"|objects|refs|reftable|logs|hooks|info|branches|remotes|worktrees|modules|rr-cache|sequencer|description"
+    r"|shallow|gitdir|commondir|locked|lost-found|lfs|annex|svn|towpath"
+)
+_MOST_FILES, _MOST_BYTES = 100, 1_000_000  # more is some tool's cache
 
 
 class Worktree(NamedTuple):
@@ -45,10 +53,7 @@ def holders(git: Git, common_dir: Path, branch: str) -> list[Path]:
 
 def git_dirs(common_dir: Path) -> list[str]:
     linked = f"{common_dir}/worktrees"
-    try:
-        return [str(common_dir), *(f"{linked}/{name}" for name in sorted(os.listdir(linked)))]
-    except OSError:
-        return [str(common_dir)]
+    return [str(common_dir), *(f"{linked}/{name}" for name in names_in(linked))]
 
 
 def operation_on(common_dir: Path, branch: str) -> tuple[str, str] | None:
@@ -79,22 +84,34 @@ def git_dir_of(path: Path) -> Path | None:
     return git_dir if (git_dir / "HEAD").exists() else None
 
 
-def add(repo: Repo, path: Path, commit: str, branch: str = "") -> None:
-    """Locked, so that nobody's `git worktree prune` takes it; filled outside our lock, since that is the slow part."""
+def add(repo: Repo, path: Path, commit: str, branch: str = "", *, files: str | None = None) -> None:
+    """Locked, so that nobody's `git worktree prune` takes it; filled outside our lock, since that is the slow part.
+
+    `files` is a tree to fill it with in place of the commit's.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     target = (str(path), branch) if branch else ("--detach", str(path), commit)
     with repo.locked() as git:
         # Twice forced: an entry may survive for a folder of ours that was deleted.
-        _retried(git, "worktree", "add", "-q", "-f", "-f", "--no-checkout", "--lock", "--reason", LOCK_REASON, *target)
-    fill(path)
+        _retried(git, "worktree", "add", "-q", "-f", "-f", "--no-checkout", "--lock", "--reason", FILLING, *target)
+    try:
+        _fill(repo, path, files)
+    except (GitFailed, OSError):
+        drop(repo, path)  # half a checkout would read as work that deletes the other half
+        raise
 
 
-def fill(path: Path) -> None:
-    checkout = Git(path)
-    git_dir = git_dir_of(path)
-    if git_dir and (git_dir / "info/sparse-checkout").exists():
+def _fill(repo: Repo, path: Path, files: str | None) -> None:
+    checkout, git_dir = Git(path), git_dir_of(path)
+    if git_dir is None:
+        raise GitFailed(["worktree"], f"{path} has no git folder")
+    if (git_dir / "info/sparse-checkout").exists():
         checkout.run("sparse-checkout", "disable")  # inherited from the person's checkout
-    checkout.run("read-tree", "--reset", "-u", "HEAD")
+    _copy_filter_keys(git_dir_of(repo.root) or repo.common_dir, git_dir)
+    checkout.run("read-tree", "--reset", "-u", files or "HEAD")
+    if files:
+        checkout.run("read-tree", "--reset", "HEAD")
+    write_atomically(git_dir / "locked", LOCK_REASON.encode())
 
 
 def drop(repo: Repo, path: Path) -> None:
@@ -114,3 +131,16 @@ def delete_folder(path: Path) -> None:
             if folder.is_dir() and not folder.is_symlink():
                 folder.chmod(0o700)
         shutil.rmtree(path)
+
+
+def _copy_filter_keys(own_git_dir: Path, new_git_dir: Path) -> None:
+    """Such as git-crypt's, which a new worktree does not share. A link would let it delete the person's key."""
+    for name in (name for name in names_in(own_git_dir) if not _GITS_OWN.fullmatch(name)):
+        source = own_git_dir / name
+        inside = islice(source.rglob("*"), _MOST_FILES + 1) if source.is_dir() else [source]
+        files = [path for path in inside if path.is_file()]
+        if len(files) < _MOST_FILES and sum(map(os.path.getsize, files)) <= _MOST_BYTES:
+            for file in files:
+                target = new_git_dir / file.relative_to(own_git_dir)
+                target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                shutil.copy2(file, target)

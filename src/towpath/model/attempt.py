@@ -3,16 +3,17 @@
 Both sides are JSON files, so an attempt outlives the engine that started it.
 """
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from towpath.model.objection import Objection
+from towpath.model.evidence import Concern, Purpose
 from towpath.model.record import Record
 from towpath.model.settings import Agent, Command, Settings
-from towpath.model.ticket import Repair, Session, Work
 from towpath.model.usage import Allowance, Usage
+from towpath.model.work import Doubt, Objection, Repair, Session, Work
 
-SPEC_VERSION = 1
+SPEC_VERSION = 3
 PLAN_FOLDER = "towpath-plan"
+_STORED_AS = {"stops_with_worker": "tethered", "protected_paths": "judges", "foreign_changes": "trespasses"}
 
 Role = Literal["brief", "write", "review", "command", "update", "check", "hooks", "probe", "plan"]
 IN_TICKET_WORKTREE: tuple[Role, ...] = ("write", "command", "update")
@@ -26,11 +27,13 @@ Outcome = Literal[
     "setup_failed",
     "broken",  # Towpath's own part failed, a git command for one
     "conflict",
+    "unfinished",  # git was left half-way through something
     "misconduct",  # it was refused again and again, went round in circles or stalled
     "over_budget",
     "held_back",  # the scanner kept work from travelling between machines
     "trouble",  # see Result.trouble
 ]
+Refused = Literal["work", "message"]
 TroubleKind = Literal["blocked", "limited", "no_credit", "bad_login", "overloaded"]
 
 
@@ -59,9 +62,17 @@ class Report(Record, frozen=True):
     writes: tuple[str, ...] = ()
     questions: tuple[str, ...] = ()
     summary: str = ""
+    accepted: dict[str, str] = {}  # for each concern that a reviewer accepts, why
 
 
-class Spec(Record, frozen=True, kw_only=True):
+class Hooks(Record, frozen=True):
+    """With `push` (the remote, its URL, the ref and what it holds there) the pre-push hook runs, else a commit's."""
+
+    folder: str
+    push: tuple[str, ...] = ()
+
+
+class Spec(Record, frozen=True, rename=_STORED_AS):
     version: int
     key: str
     role: Role
@@ -89,17 +100,27 @@ class Spec(Record, frozen=True, kw_only=True):
     may_be_large: bool = False  # a person has approved its size, so it may travel
     worker: str = ""  # the one that has the ticket's session
     unsent: bool = False  # and some work that has not arrived
-    tethered: bool = False  # it ends with the worker that started it
+    stops_with_worker: bool = False  # it ends with the worker that started it
     mends_setup: bool = False  # the work changed the inputs of `setup`, so its failure must not keep the builder out
     allowance: Allowance = Allowance()
     added_at: float = 0.0
     withhold: tuple[str, ...] = ()
+    hooks: Hooks | None = None
+    afresh: bool = False  # no checkout is reused for it
     regenerate: tuple[str, ...] = ()  # lock files that conflicted
     own_files: tuple[str, ...] = ()  # paths that the checkout takes from the person's
-    judges: tuple[str, ...] = ()  # paths that the checkout takes from the base, not from `commit`
+    protected_paths: tuple[str, ...] = ()  # paths that the checkout takes from the base, not from `commit`
+    purpose: Purpose = ""
+    only: tuple[str, ...] = ()  # the test files to which a check is narrowed
+    concerns: tuple[Concern, ...] = ()
 
 
-class Result(Record, frozen=True, tag="attempt"):
+def spec_for(role: Role, ticket: str, settings: Settings, commit: str) -> Spec:
+    """The least that an attempt needs: its first, on this commit as its base."""
+    return Spec(SPEC_VERSION, "", role, ticket, role, 1, settings, commit, commit, settings.check_timeout)
+
+
+class Result(Record, frozen=True, tag="attempt", rename=_STORED_AS):
     outcome: Outcome
     detail: str = ""
     log: str = ""
@@ -112,8 +133,14 @@ class Result(Record, frozen=True, tag="attempt"):
     onto: str = ""
     conflicts: tuple[str, ...] = ()
     faults: tuple[str, ...] = ()  # in the resolution of a conflict
+    doubts: tuple[Doubt, ...] = ()
     rivals: tuple[str, ...] = ()
-    trespasses: tuple[str, ...] = ()  # what it did to branches that are not its own
+    foreign_changes: tuple[str, ...] = ()  # what it did to branches that are not its own
+    persons_files: tuple[str, ...] = ()  # those in the person's checkout that changed meanwhile
+    named_persons_files: bool = False  # its log or its git commands show it at work on them
+    notices: tuple[str, ...] = ()  # of other changes to the person's repository
+    refused: Refused | None = None  # what a hook found fault with, unless it could not judge at all
+    message: str = ""  # the commit's, as the hooks left it
     too_large: str = ""
     objections: tuple[Objection, ...] = ()
     worker: str = ""
@@ -123,6 +150,14 @@ class Result(Record, frozen=True, tag="attempt"):
     session: Session | None = None
     usage: Usage = Usage()
     seconds: float = 0.0
+    setup_seconds: float = 0.0  # of those
+    tests: bytes = b""  # a check's inventory, packed
 
 
 NOT_BEGUN = Result("stopped", "Stopped before it began.")
+
+
+class Activity(NamedTuple):
+    kind: Literal["output", "said", "ran", "answered", "refused", "warning"]
+    text: str
+    allow: str = ""  # for a refusal: the setting that would allow it

@@ -1,6 +1,6 @@
-"""towpath.toml, as types. `rules/settings.py` fills in what depends on other keys."""
+"""towpath.toml, as types. `commands/settings/defaults.py` fills in what depends on other keys."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
@@ -14,9 +14,7 @@ Duration = Annotated[float, Meta(gt=0, title="duration")]
 Size = Annotated[int, Meta(ge=0, title="size")]
 Dollars = Annotated[float, Meta(ge=0)]
 Count = Annotated[int, Meta(ge=1)]
-StageKind = Literal["claim", "brief", "agent", "review", "command", "wait", "approval", "merge"]
-
-DEFAULT_STAGES: dict[str, StageKind] = {
+DEFAULT_STAGES: dict[str, str] = {
     "claim": "claim",
     "brief": "brief",
     "build": "agent",
@@ -34,6 +32,15 @@ DEFAULT_APPEND_ONLY = (
     "**/.gitignore",
     "**/*.jsonl",
     "**/*.ndjson",
+)
+DEFAULT_TESTS = (
+    *(f"**/{name}/**" for name in ("test", "tests", "__tests__", "__snapshots__", "__mocks__", "testdata")),
+    *(f"**/{name}/**" for name in ("fixtures", "__fixtures__", "e2e")),
+    *(f"**/test-{name}{{,.*}}" for name in ("utils", "helpers", "setup")),
+    "test.py",  # further down, that is more often a library's helpers for its users' tests
+    *("**/tests_*.py", "**/*_tests.py"),
+    *("**/test_*.py", "**/*_test.py", "**/tests.py", "**/*_test.go", "**/tests.rs", "**/*_spec.rb", "**/*.snap"),
+    *(f"**/{name}.{{js,jsx,mjs,cjs,ts,tsx,mts,cts}}" for name in ("*.test", "*.spec", "*-test", "*_test", "test")),
 )
 
 
@@ -54,7 +61,9 @@ class Agent(Record, frozen=True):
 
 
 class Stage(Record, frozen=True):
-    kind: StageKind | None = None
+    """A key that only some kind of stage has is kept in `options`. The fields after that come from the kind."""
+
+    kind: str = ""
     agent: str = ""
     model: str = ""
     prompt: str = ""
@@ -62,11 +71,19 @@ class Stage(Record, frozen=True):
     probe: Command | None = None
     every: Duration | None = None
     timeout: Duration | None = None
+    options: dict[str, Any] = {}
+    is_verdict: bool = False
+    is_strict: bool = False
+    is_author: bool = False
+
+
+STAGE_KEYS = Stage.__struct_fields__[: Stage.__struct_fields__.index("options")]
 
 
 class Checkpoint(Record, frozen=True):
     every: Duration = 60.0
-    push: bool = True
+    push: bool | None = None  # unset: only to a remote that is not public
+    remote: str = ""
 
 
 class Merge(Record, frozen=True):
@@ -80,6 +97,13 @@ class Merge(Record, frozen=True):
     def uncontested(self) -> tuple[str, ...]:
         """Paths that merge by themselves, for which no ticket need wait."""
         return (*self.append_only, *self.regenerate)
+
+
+class EvidenceSettings(Record, frozen=True):
+    enabled: bool = True
+    tests: tuple[str, ...] = DEFAULT_TESTS
+    reports: tuple[str, ...] = ()
+    beside_review: Duration = 60.0
 
 
 class Limits(Record, frozen=True):
@@ -160,12 +184,18 @@ class Settings(Record, frozen=True):
     agents: dict[str, Agent] = {}
     stage: dict[str, Stage] = {}
     checkpoint: Checkpoint = Checkpoint()
+    evidence: EvidenceSettings = EvidenceSettings()
     merge: Merge = Merge()
     forge: Forge = Forge()
     limits: Limits = Limits()
     budget: Budget = Budget()
     notify: Notifications = Notifications()
     temporal: Temporal | None = None
+
+    @property
+    def checkpoint_remote(self) -> str:
+        """Where unreviewed work and the tickets' text go."""
+        return self.checkpoint.remote or self.remote
 
     @property
     def base_ref(self) -> str:

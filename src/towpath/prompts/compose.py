@@ -1,22 +1,21 @@
 """Fills the templates. A file of the same name in `.towpath/prompts/` of the person's checkout overrides one."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from string import Template
 
-from towpath.model.problem import Problem
-from towpath.model.settings import DEFAULT_STAGES, PROMPTS_FOLDER, Settings
-from towpath.model.text import listed, plain
-from towpath.model.ticket import Ticket
-from towpath.model.world import World
-from towpath.rules import checks
+from towpath.core import Attempt, State, Ticket, checks, concerns, evidence_text
+from towpath.model import Settings, UserError, globs, listed, plain
+from towpath.model.settings import DEFAULT_STAGES, PROMPTS_FOLDER
 from towpath.system.files import read_text
 
 _REVIEW_SHAPE = (
     '{"verdict": "pass" or "fail", "findings": [{"text": "…", "path": "…", "kind": "defect"}], "summary": "one line"}'
 )
+_ACCEPTED = '"accepted": [{"id": "…", "why": "…"}], '
 _SHAPES = {"brief": '{"writes": ["…"], "questions": [], "summary": "…"}', "review": _REVIEW_SHAPE}
+_FRAMES = {"write": "agent", "review": "review", "brief": "brief"}  # by role, for a stage with no template of its own
 _DRAFT = (
     "The checkout holds a draft from an attempt that was cut off. It is unreviewed and unverified. Read it with "
     "`git status` and `git diff $TOWPATH_BASE`, then keep, fix or reject it part by part."
@@ -36,7 +35,7 @@ def task_of(root: Path, settings: Settings, stage: str) -> str:
     if (root / prompt).is_file():
         return read_text(root / prompt)
     if re.fullmatch(r"\S+\.(md|txt|prompt)", prompt):
-        raise Problem(f"stage.{stage}.prompt names {prompt}, and there is no such file in {root}.")
+        raise UserError(f"stage.{stage}.prompt names {prompt}, and there is no such file in {root}.")
     return prompt
 
 
@@ -46,19 +45,23 @@ def fenced(text: str, language: str = "") -> str:
 
 
 class Prompt:
-    def __init__(self, root: Path, settings: Settings, world: World, ticket: Ticket, stage: str) -> None:
+    def __init__(
+        self, root: Path, settings: Settings, state: State, ticket: Ticket, job: Attempt, sides: Sequence[str] = ()
+    ) -> None:
+        """`sides` says, for each path in conflict, what the ticket and the base did to it."""
+        self._sides = sides
         self._root = root
         self._settings = settings
-        self._world = world
+        self._state = state
         self._ticket = ticket
-        self._name = stage
-        self._stage = settings.stage[stage]
+        self._name = job.stage
+        self._job = job
 
     def first(self, diff: Callable[[], str]) -> str:
         """For a new session."""
         is_overridden = (self._root / PROMPTS_FOLDER / f"{self._name}.md").is_file()
         text = template(
-            self._root, self._name if self._name in DEFAULT_STAGES or is_overridden else str(self._stage.kind)
+            self._root, self._name if self._name in DEFAULT_STAGES or is_overridden else _FRAMES[self._job.role]
         )
         task = task_of(self._root, self._settings, self._name)
         if task and not re.search(r"\$\{?task\b", text):
@@ -76,11 +79,11 @@ class Prompt:
         values = {
             "id": ticket.id,
             "title": ticket.title,
-            "body": ticket.body,
+            "body": ticket.request.body,
             "stage": self._name,
             "base": ticket.work.base if ticket.work else self._settings.base,
             "ticket": self._ticket_section(),
-            "history": "\n\n".join(self._for_reviewer() if self._stage.kind == "review" else self._for_writer()),
+            "history": "\n\n".join(self._for_reviewer() if self._job.role == "review" else self._for_writer()),
             "diff": diff,
             "rules": self._rules(),
             "reply": self._reply(),
@@ -92,29 +95,32 @@ class Prompt:
 
     def _ticket_section(self) -> str:
         ticket = self._ticket
-        notes = f"Notes from the brief: {ticket.brief_notes}" if ticket.brief_notes else ""
-        return "\n\n".join(filter(None, (f"## Ticket {ticket.id}: {ticket.title}", ticket.body, notes)))
+        notes = f"Notes from the brief: {ticket.brief.notes}" if ticket.brief.notes else ""
+        return "\n\n".join(filter(None, (f"## Ticket {ticket.id}: {ticket.title}", ticket.request.body, notes)))
 
     def _answers(self) -> list[str]:
-        return [f"The owner was asked: {each.question}\nThe answer: {each.text}" for each in self._ticket.answers]
+        return [f"The owner was asked: {each.question}\nThe answer: {each.text}" for each in self._ticket.brief.answers]
 
     def _for_writer(self) -> list[str]:
         ticket = self._ticket
-        parts = self._answers() + [_DRAFT] * ticket.draft
-        if self._name != "build" and "build" in ticket.receipts:
+        parts = [*self._answers(), _DRAFT] if ticket.change.is_draft else self._answers()
+        if self._name != "build" and "build" in ticket.receipts.stages:
             return parts
-        if feedback := ticket.feedback:
+        if feedback := ticket.change.feedback:
             parts.append(f"## Your work came back from {feedback.stage}\n\n{feedback.summary}")
             parts += [fenced(feedback.detail)] if feedback.detail else []
-        if repair := ticket.repair:
+        if repair := ticket.change.repair:
             parts.append(
                 f"{self._settings.base} has been merged into your checkout, with conflicts in "
                 f"{listed(repair.paths, 50)}. "
                 "Edit those files so that both changes hold: remove every marker, and undo nothing that has landed. "
+                "A conflict that leaves no markers needs a decision too: edit or delete the file, or keep it as it "
+                "stands with `git add` (or `touch`, if git is read-only). "
                 "Do not abort the merge; it is committed for you."
             )
-            rivals = filter(None, map(self._world.find, repair.rivals))
-            parts += [f"What landed there, {r.id}: {r.title}\n\n{r.body[:3000]}".strip() for r in rivals]
+            parts.append("\n".join(f"- {side}" for side in self._sides[:50]))
+            rivals = filter(None, map(self._state.find, repair.rivals))
+            parts += [f"What landed there, {r.id}: {r.title}\n\n{r.request.body[:3000]}".strip() for r in rivals]
         return parts
 
     def _for_reviewer(self) -> list[str]:
@@ -124,46 +130,68 @@ class Prompt:
             parts.append(
                 "Note: this diff changes nothing but comments. Unless the ticket asks for that, it is not done."
             )
-        if ticket.had_draft:
+        if ticket.change.had_draft:
             parts.append(
                 "Note: part of this began as the unreviewed draft of an attempt that was cut off. Look for loose ends."
             )
-        if feedback := ticket.feedback:
+        if feedback := ticket.change.feedback:
             changed = "has changed since" if feedback.patch != ticket.patch else "has NOT changed since"
             parts.append(
                 f"An earlier version came back from {feedback.stage}, and the diff {changed}: {feedback.summary}"
             )
             parts += [fenced(feedback.detail[-3000:])] if feedback.detail else []
-            parts += [f"The builder's last message:\n\n{fenced(ticket.reply)}"] if ticket.reply else []
+        parts += [f"The builder's last message:\n\n{fenced(ticket.change.reply)}"] if ticket.change.reply else []
+        return [*parts, *self._write_set_notes(), *self._evidence()]
+
+    def _write_set_notes(self) -> list[str]:
+        declared, paths = self._ticket.write_set, self._ticket.change.paths
+        outside = [path for path in paths if declared and not globs.covers(declared, path)]
+        untouched = [each for each in declared if paths and not any(globs.covers([each], path) for path in paths)]
+        notes = {
+            "Changed outside the paths that the ticket declared": outside,
+            "Declared, and left untouched": untouched,
+        }
+        return [f"{what}: {listed(names, 30)}." for what, names in notes.items() if names]
+
+    def _evidence(self) -> list[str]:
+        if self._name not in concerns.reviews(self._settings):
+            return []
+        evidence = concerns.evidence_of(self._ticket, self._settings)
+        parts = [f"## Evidence\n\n{evidence_text.headline(evidence)}"] if evidence else []
+        if self._job.concerns:
+            facts = (
+                f"id: {each.id}\n{each.text}" + "".join(f"\n  {test}" for test in each.tests if each.count > 3)
+                for each in self._job.concerns
+            )
+            parts += [template(self._root, "concerns").strip(), fenced("\n\n".join(facts))]
         return parts
 
     def _rules(self) -> str:
         ticket = self._ticket
-        others = [
-            f"{listed(other.write_set, 10)} ({other.id})"
-            for other in self._world.tickets.values()
-            if other.holding and other.id != ticket.id and other.write_set
-        ]
-        paths = [f"- Your paths are {listed(ticket.write_set, 50)}. Go outside them only if you must."] * bool(
-            ticket.write_set
-        )
-        paths += [f"- Other agents are changing these now, so leave them alone: {listed(others, 30)}."] * bool(others)
+        holders = [each for each in self._state.tickets.values() if each.claim.holds_paths and each.id != ticket.id]
+        others = [f"{listed(other.write_set, 10)} ({other.id})" for other in holders if other.write_set]
+        paths = []
+        if ticket.write_set:
+            paths.append(f"- Your paths are {listed(ticket.write_set, 50)}. Go outside them only if you must.")
+        if others:
+            paths.append(f"- Other agents are changing these now, so leave them alone: {listed(others, 30)}.")
         command = checks.command_for(self._settings, quick=False)
         shown = command if isinstance(command, str) else " ".join(command or ())
         check = f"The full check (`{plain(shown)}`) is run for you." if shown else ""
-        text = template(self._root, "rules").replace("$paths\n", "$paths\n" * bool(paths))
+        if ticket.request.accept and not ticket.request.accept_is_proposed:
+            check += f" The ticket's owner has a test of their own, which must pass: `{plain(ticket.request.accept)}`"
+        text = template(self._root, "rules").replace("$paths\n", "$paths\n" if paths else "")
         return Template(text).safe_substitute(paths="\n".join(paths), check=check).strip()
 
     def _reply(self) -> str:
-        is_command = self._settings.agents[self._stage.agent].kind == "command"
-        if shape := _SHAPES.get(str(self._stage.kind)):
+        is_command = self._settings.agents[self._job.agent].kind == "command"
+        if shape := _SHAPES.get(self._job.role):
             where = "to the file named by `$TOWPATH_RESULT`" if is_command else "as your structured output"
+            shape = shape.replace('"summary"', _ACCEPTED + '"summary"') if self._job.concerns else shape
             return f"Give your answer {where}, in this form:\n\n{shape}"
-        blocked = (
-            'write {"outcome": "blocked", "reason": "…"} to the file named by `$TOWPATH_RESULT`'
-            if is_command
-            else "end with a line that starts `BLOCKED:` and says what you need"
-        )
+        blocked = "end with a line that starts `BLOCKED:` and says what you need"
+        if is_command:
+            blocked = 'write {"outcome": "blocked", "reason": "…"} to the file named by `$TOWPATH_RESULT`'
         return (
             "Your last message becomes the body of the commit: say in a few plain sentences what changed and why. "
             f"If you cannot go on without a permission or a decision, {blocked}."

@@ -1,10 +1,13 @@
 """The schema's history. A released step is never edited: add one, and `PRAGMA user_version` counts them."""
 
 import sqlite3
+from collections.abc import Callable
 
-from towpath.model.problem import Problem
+from towpath.model import UserError
+from towpath.store import format_3
 
-STEPS: tuple[tuple[str, ...], ...] = (
+Step = tuple[str | Callable[[sqlite3.Connection], None], ...]
+STEPS: tuple[Step, ...] = (
     (
         "CREATE TABLE shared (revision INTEGER NOT NULL, data BLOB NOT NULL)",
         "INSERT INTO shared VALUES (0, '{}')",
@@ -19,6 +22,7 @@ STEPS: tuple[tuple[str, ...], ...] = (
         "CREATE INDEX tickets_by_revision ON tickets (revision)",
         "CREATE INDEX history_by_kind ON history (kind, id)",
     ),
+    (format_3.upgrade,),
 )
 
 
@@ -26,11 +30,11 @@ def version(db: sqlite3.Connection) -> int:
     return int(db.execute("PRAGMA user_version").fetchone()[0])
 
 
-def migrate(db: sqlite3.Connection, steps: tuple[tuple[str, ...], ...] = STEPS) -> None:
+def migrate(db: sqlite3.Connection, steps: tuple[Step, ...] = STEPS) -> None:
     """Each step commits with its number, so a crash leaves a whole version."""
     found = version(db)
     if found > len(steps):
-        raise Problem(
+        raise UserError(
             f"This repository's state has format {found}, and this Towpath reads up to {len(steps)}.",
             "Upgrade Towpath. Nothing was changed.",
         )
@@ -38,5 +42,8 @@ def migrate(db: sqlite3.Connection, steps: tuple[tuple[str, ...], ...] = STEPS) 
         with db:
             db.execute("BEGIN IMMEDIATE")
             for statement in statements:
-                db.execute(statement)
+                if isinstance(statement, str):
+                    db.execute(statement)
+                else:
+                    statement(db)
             db.execute(f"PRAGMA user_version = {number}")

@@ -1,18 +1,31 @@
-"""Reading files as people save them, and writing them so that a crash leaves the old or the new, never half."""
+"""Towpath's folders and files: people's are read as they save them, and a crash leaves none of ours half written."""
 
 import codecs
 import os
 import threading
+from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
-from towpath.model.limits import MOST_FILE
-from towpath.model.problem import Problem
+import msgspec
+import platformdirs
+
+from towpath.model import UserError
+from towpath.model.text import MOST_FILE
+
+T = TypeVar("T")
 
 
-def write_atomically(path: Path, data: bytes, *, durable: bool = False) -> None:
+def private(path: str, flags: int) -> int:
+    """An `opener` for files that no other user may read."""
+    return os.open(path, flags, 0o600)
+
+
+def write_atomically(path: Path, data: bytes, *, durable: bool = False, shared: bool = False) -> None:
+    """The file is private to the user, unless it is `shared`."""
     partial = path.with_name(f".{path.name}.{os.getpid()}.{threading.get_ident()}")
     try:
-        with partial.open("wb") as file:
+        with open(partial, "wb", opener=None if shared else private) as file:
             file.write(data)
             if durable:
                 file.flush()
@@ -28,9 +41,9 @@ def read_text(path: Path, most_bytes: int = MOST_FILE) -> str:
         with path.open("rb") as file:
             data = file.read(most_bytes + 1)
     except OSError as error:
-        raise Problem(f"Cannot read {path}: {error.strerror}.") from None
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from None
     if len(data) > most_bytes:
-        raise Problem(f"{path} is over {most_bytes:,} bytes, which is too large to be read.")
+        raise UserError(f"{path} is over {most_bytes:,} bytes, which is too large to be read.")
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         encodings = ["utf-16"]
     elif b"\0" in data[:2]:
@@ -44,7 +57,7 @@ def read_text(path: Path, most_bytes: int = MOST_FILE) -> str:
             continue
         if "\0" not in text:
             return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
-    raise Problem(f"{path} is not a text file.", "Save it as UTF-8.")
+    raise UserError(f"{path} is not a text file.", "Save it as UTF-8.")
 
 
 def read_end(path: Path, most_bytes: int) -> str:
@@ -63,6 +76,23 @@ def read_small(path: str | Path) -> str:
             return file.read(1 << 20).decode("utf-8", "surrogateescape").rstrip("\r\n")
     except OSError:
         return ""
+
+
+def read_record(path: Path, kind: type[T], *, binary: bool = False) -> T | None:
+    """None if the file is missing or another user's, or a power cut has left it empty or cut."""
+    try:
+        data = path.read_bytes()
+        return msgspec.msgpack.decode(data, type=kind) if binary else msgspec.json.decode(data, type=kind)
+    except (FileNotFoundError, NotADirectoryError, PermissionError, msgspec.DecodeError):
+        return None
+
+
+def stat_of(path: str | Path, *, follow: bool = False) -> os.stat_result | None:
+    """Of a link itself, unless `follow`. None if there is nothing there that can be read."""
+    try:
+        return os.stat(path, follow_symlinks=follow)
+    except OSError:
+        return None
 
 
 def names_in(folder: str | Path) -> list[str]:
@@ -89,3 +119,37 @@ def free_bytes(path: Path) -> int:
     """On the disk that holds `path`, or will."""
     stats = os.statvfs(next(folder for folder in (path, *path.parents) if folder.exists()))
     return stats.f_bavail * stats.f_frsize
+
+
+def make_private(folder: Path) -> None:
+    """Make the folder if need be, and close it to other users. Logs and state hold whatever an agent has read."""
+    folder.mkdir(mode=0o700, exist_ok=True)
+    close_to_others(folder)
+
+
+def close_to_others(path: Path) -> None:
+    with suppress(OSError):  # it is gone or another user's, or its disk keeps no modes
+        mode = path.stat().st_mode
+        if mode & 0o077:
+            path.chmod(mode & 0o7700)
+
+
+def in_state_folder(name: str) -> Path:
+    """A private folder there. The state folder itself may be one that the person shares, like /var/tmp."""
+    folder = state_folder() / name
+    with suppress(OSError):  # whoever writes there says what is wrong; reading needs no folder
+        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_private(folder)
+        if not os.environ.get("TOWPATH_STATE_DIR"):
+            close_to_others(folder.parent)
+    return folder
+
+
+def state_folder() -> Path:
+    if chosen := os.environ.get("TOWPATH_STATE_DIR"):
+        return Path(chosen).resolve()
+    return platformdirs.user_state_path("towpath").resolve()
+
+
+def cache_folder() -> Path:
+    return platformdirs.user_cache_path("towpath")

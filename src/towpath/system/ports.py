@@ -1,12 +1,13 @@
 """Blocks of ten ports, each one checkout's alone, across all of this user's repositories."""
 
+import errno
 import socket
 import zlib
 from pathlib import Path
 
-from towpath.model.problem import Problem
+from towpath.model import UserError
 from towpath.system import locks
-from towpath.system.folders import state_folder
+from towpath.system.files import in_state_folder, state_folder
 
 BLOCK = 10
 _FIRST, _BLOCKS = 12000, 2000  # ends below the range that the kernel hands out
@@ -14,8 +15,7 @@ _FIRST, _BLOCKS = 12000, 2000  # ends below the range that the kernel hands out
 
 def reserve(checkout: Path) -> int:
     """The block stays reserved for as long as the checkout's folder exists."""
-    registry = state_folder() / "ports"
-    registry.mkdir(parents=True, exist_ok=True)
+    registry = in_state_folder("ports")
     start = zlib.crc32(bytes(checkout))
     with locks.holding(registry / "lock"):
         for step in range(_BLOCKS):
@@ -25,7 +25,7 @@ def reserve(checkout: Path) -> int:
                 claim.unlink(missing_ok=True)
                 claim.symlink_to(checkout)
                 return port
-    raise Problem("No block of ten ports is free.", "Reclaim old worktrees:  towpath clean")
+    raise UserError("No block of ten ports is free.", "Reclaim old worktrees:  towpath clean")
 
 
 def release(port: int, checkout: Path) -> None:
@@ -35,8 +35,6 @@ def release(port: int, checkout: Path) -> None:
 
 
 def _are_free(first: int) -> bool:
-    import errno
-
     for port in range(first, first + BLOCK):
         with socket.socket() as probe:
             try:

@@ -1,5 +1,6 @@
 """Finding and ending the processes that Towpath started: by ancestry or by a marker, never by name."""
 
+import ctypes
 import os
 import signal
 import subprocess
@@ -11,22 +12,18 @@ from pathlib import Path
 
 import psutil
 
-from towpath.model.settings import Command
+from towpath.model import Command
+from towpath.system import spawn
+from towpath.system.files import private
 
 GRACE = 3.0
 _PR_SET_CHILD_SUBREAPER = 36
-
-
-def argv_of(command: Command) -> list[str]:
-    return ["/bin/sh", "-c", command] if isinstance(command, str) else list(command)
 
 
 def adopt_orphans(adopt: bool = True) -> bool:
     """Make every descendant whose parent dies a child of this process. Only Linux can."""
     if sys.platform != "linux":
         return False
-    import ctypes
-
     return bool(ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, int(adopt), 0, 0, 0) == 0)
 
 
@@ -70,11 +67,8 @@ def in_session(leader: int, since: float, folder: Path) -> list[psutil.Process]:
     for pid in psutil.pids():
         with suppress(psutil.Error, OSError):
             process = psutil.Process(pid)
-            if (
-                os.getsid(pid) == leader
-                and process.create_time() >= since
-                and Path(process.cwd()).is_relative_to(folder)
-            ):
+            is_member = leader and os.getsid(pid) == leader and process.create_time() >= since
+            if is_member and Path(process.cwd()).is_relative_to(folder):
                 found.append(process)
     return with_descendants(found)
 
@@ -117,17 +111,9 @@ def run_chore(
     abort: Callable[[], bool] = lambda: False,
 ) -> int | None:
     """Run a command that may leave daemons behind. Returns its exit status, or None if it had to be ended."""
-    with log.open("wb") as output:
+    with open(log, "wb", opener=private) as output:
         try:
-            child = subprocess.Popen(
-                argv_of(command),
-                cwd=cwd,
-                env=env,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                start_new_session=True,
-            )
+            child = spawn.start(spawn.argv_of(command), cwd, env, stdout=output, stderr=output)
         except OSError as error:
             output.write(f"{error}\n".encode())
             return 127

@@ -14,7 +14,7 @@ from contextlib import suppress
 FILES = {"os.rename", "os.remove", "os.mkdir", "os.symlink", "os.link", "os.truncate", "shutil.rmtree"}
 PLAN = json.loads(os.environ["SWEEP"])
 LOG = os.open(PLAN["log"], os.O_RDWR | os.O_APPEND | os.O_CREAT)
-PROCESS = "supervisor" if "towpath.workers.launcher" in sys.orig_argv else "engine"
+PROCESS = "supervisor" if "towpath.attempts.launcher" in sys.orig_argv else "engine"
 is_striking = False
 
 

@@ -27,6 +27,8 @@ export function addForm() {
         field("After", "input.mono", { name: "after" }, "Ids that must land first."),
         field("Id", "input.mono", { name: "ticket" }, "Else made from the title."),
         field("Priority", "input", { name: "priority", type: "number", placeholder: 0 }, "Higher starts sooner.")),
+      field("Accept", "input.mono", { name: "accept", placeholder: "pytest tests/test_login.py" },
+        "A command that must pass on the result."),
       problem && problemNote(problem),
       h("div.row.end",
         h("button.quiet", { type: "button", onclick: () => dialog().close() }, "Close"),
@@ -59,12 +61,13 @@ async function onsubmit(event) {
   refresh();
 }
 
-function request({ title, body, writes, after, ticket, priority }) {
+function request({ title, body, writes, after, ticket, priority, accept }) {
   // Only a line break separates paths, as a glob may hold commas and spaces.
   const split = (text, separator) => text.split(separator).map((part) => part.trim()).filter(Boolean);
   return {
     title,
     body,
+    accept,
     id: ticket.trim(),
     writes: split(writes, "\n"),
     after: split(after, /[\s,]/),

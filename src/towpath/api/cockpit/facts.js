@@ -11,7 +11,7 @@ export function facts(ticket) {
   return h("aside.facts.card", description(ticket), spending(ticket.usage), whereabouts(ticket));
 }
 
-function description({ body, answers, writes, after, priority }) {
+function description({ body, answers, writes, after, priority, accept, refactor }) {
   const paths = writes.slice(0, MOST_PATHS).map((path) => h("code", path));
   return h("section", { key: "ticket" }, h("h2", "Ticket"),
     body ? h("p.body", prose(body)) : h("p.muted", "It has no description."),
@@ -20,6 +20,8 @@ function description({ body, answers, writes, after, priority }) {
       Writes: writes.length ? [paths, writes.length > MOST_PATHS && "and more"] : "not declared",
       After: after.length > 0 && after.map((id) => ticketLink(id)),
       Priority: priority !== 0 && number(priority),
+      Accept: accept && h("code", accept),
+      Refactor: refactor && "yes",
     }));
 }
 

@@ -6,6 +6,7 @@ import { ask } from "./ask.js";
 import { decisions } from "./decisions.js";
 import { diffTab } from "./diff.js";
 import { h } from "./dom.js";
+import { evidence } from "./evidence.js";
 import { facts } from "./facts.js";
 import { findings, history as happenings } from "./history.js";
 import { icon } from "./icons.js";
@@ -49,6 +50,7 @@ export function ticketPage(id, query) {
       h("header.ticket-heading", heading(ticket), !isAsking && decisions(judged)),
       isAsking ? ask(judged) : ticket.reason && h("div.notice.waiting", icon("clock"), h("p", prose(ticket.reason))),
       receipts(ticket),
+      ticket.patch && evidence(ticket.evidence),
       h("div.ticket",
         h("div.work",
           choice("View", options, chosen, choose),

@@ -1,0 +1,1 @@
+"""Tickets' worktrees, and the scratch checkouts of checks and reviews."""

@@ -1,0 +1,1 @@
+"""What goes to the remote unreviewed: checkpoints, and the list of tickets."""

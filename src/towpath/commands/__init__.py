@@ -1,0 +1,1 @@
+"""What each command does. The command line, the HTTP API and MCP all call these."""

@@ -1,0 +1,1 @@
+"""Saving work, finding it again and cleaning up after it."""

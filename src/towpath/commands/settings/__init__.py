@@ -1,0 +1,1 @@
+"""Writing towpath.toml, reading it and completing it."""

@@ -1,0 +1,129 @@
+"""Writes a short towpath.toml from what it finds. It starts no agent and runs none of the project's commands."""
+
+import shutil
+import threading
+from contextlib import suppress
+
+import tomlkit
+
+from towpath.agents.catalog import CHEAP_MODELS, PACKAGES, VENDORS
+from towpath.commands.project import Project
+from towpath.commands.run import dry_run
+from towpath.commands.settings import settings_file, toolchain
+from towpath.forges import address, connect
+from towpath.git import Repo
+from towpath.model import Record, Settings, UserError
+from towpath.model.settings import DEFAULT_STAGES, SETTINGS_FILE
+from towpath.system.files import make_private, write_atomically
+
+_TIMEOUT = 5.0
+
+
+class Initialised(Record, frozen=True, omit_defaults=False):
+    path: str
+    written: bool
+    base: str
+    agents: list[str]
+    stages: list[str]
+    check: str
+    permissions: list[str]
+    pushes: list[str]
+    warnings: list[str]
+
+
+def init(project: Project, *, force: bool = False) -> Initialised:
+    repo = project.repo
+    if repo.root == repo.common_dir:
+        raise UserError(
+            "This repository is bare, so there is no checkout to set up.", "Run this in one of its worktrees."
+        )
+    path = repo.root / SETTINGS_FILE
+    written = force or not path.exists()
+    if written:
+        if path.exists():
+            make_private(repo.state_dir)
+            shutil.copy2(path, repo.state_dir / f"{SETTINGS_FILE}.old")
+        write_atomically(path, _document(project).encode(), shared=True)
+    settings = settings_file.load(repo)
+    warnings = []
+    if not settings.agents:
+        warnings.append(
+            f"None of {', '.join(PACKAGES)} is on PATH. Install one and run `towpath init --force`, "
+            "or describe your own agent in the file."
+        )
+    elif "arm" not in settings.stages:
+        warnings.append(
+            "The arm stage is left out, since it needs an agent of a second vendor. Without it, only models of the "
+            "builder's own vendor review the work, and they tend to miss the same secrets and faults that it does."
+        )
+    if "arm" in settings.stages and any(agent.vendor == "opencode" for agent in settings.agents.values()):
+        warnings.append(
+            "opencode runs any vendor's model. Set agents.opencode.model, so that arm can tell whose it is."
+        )
+    if repo.git.resolve(settings.base_ref) is None and settings.land == "local":
+        warnings.append(f"The branch {settings.base} has no commit yet. Commit something before the first run.")
+    return Initialised(
+        str(path),
+        written,
+        settings.base,
+        list(settings.agents),
+        list(settings.stages),
+        dry_run.check_line(settings),
+        dry_run.permissions(settings),
+        dry_run.pushes(project, settings, ask=False),
+        warnings,
+    )
+
+
+def _document(project: Project) -> str:
+    repo = project.repo
+    base = repo.default_base(repo.default_remote())
+    if not base:
+        raise UserError(
+            "HEAD is detached, so the base branch is not known.", "Switch to the branch that tickets should land on."
+        )
+    installed = [name for name in PACKAGES if shutil.which(name)]
+    found = toolchain.detect(repo)
+    document = tomlkit.document()
+    document.add(tomlkit.comment("Towpath's settings. `towpath run --dry-run` shows what they mean."))
+    document["base"] = base
+    forge = _forge_that_protects(repo, base)
+    if forge is None:
+        document["land"] = tomlkit.item("local").comment('or "push", to land on the remote')
+    else:
+        document["land"] = tomlkit.item("pull-request").comment(f"{base} is protected")
+    if len(installed) < 2:
+        stages = tomlkit.item([name for name in DEFAULT_STAGES if name != "arm"])
+        document["stages"] = stages.comment("arm needs an agent of a second vendor")
+    tables = {name: found.pop(name) for name in list(found) if isinstance(found[name], dict)}
+    document.update(found)
+    if "check" not in found:
+        document.add(tomlkit.comment('check = "make test"  # nothing lands unless this passes'))
+    document.update(tables)
+    if forge:
+        document["forge"] = forge
+    if not installed:
+        return tomlkit.dumps(document) + '\n# [agents.mine]\n# kind = "command"\n# command = "my-agent"\n'
+    builder = installed[0]
+    document["agents"] = {name: {"kind": name if name in VENDORS else "acp"} for name in installed}
+    cheap = {"model": CHEAP_MODELS[builder]} if builder in CHEAP_MODELS else {}
+    arm = {"arm": {"agent": installed[1]}} if len(installed) > 1 else {}
+    document["stage"] = {"brief": {"agent": builder, **cheap}, "build": {"agent": builder}, **arm}
+    return tomlkit.dumps(document)
+
+
+def _forge_that_protects(repo: Repo, base: str) -> dict[str, str] | None:
+    """What [forge] must say beyond the remote's URL. None if the base is open, or there is no quick way to know."""
+    tables: list[dict[str, str]] = []
+
+    def ask() -> None:
+        with suppress(UserError):
+            where = connect.find(repo, Settings(), timeout=_TIMEOUT)
+            if connect.client(repo, Settings(), where, timeout=_TIMEOUT).rights(base).base_protected:
+                tables.append({} if address.kind_by_name(where.host) else {"kind": where.kind})
+
+    if repo.default_remote() and connect.may_have_token(repo):
+        asking = threading.Thread(target=ask, daemon=True)  # a timeout covers neither name lookups nor a series
+        asking.start()
+        asking.join(_TIMEOUT)
+    return tables[0] if tables else None

@@ -1,0 +1,1 @@
+"""Adding, editing and deciding on tickets."""

@@ -1,0 +1,76 @@
+"""Adding and editing tickets, and a person's decisions on them."""
+
+import re
+from pathlib import Path
+
+from towpath.commands.project import Project
+from towpath.core.events import Add, Decide, Edit, Verb
+from towpath.model import Record, Request, UserError
+from towpath.model.work import proposed
+
+
+class Added(Record, frozen=True, omit_defaults=False):
+    ids: list[str]
+    added: list[str]
+    edited: list[str]
+    unchanged: list[str]
+
+
+class Decided(Record, frozen=True, omit_defaults=False):
+    id: str
+    message: str
+    engine_running: bool
+
+
+def add(project: Project, requests: list[Request]) -> Added:
+    if any(request.accept for request in requests) and project.is_inside_attempt():
+        requests = list(map(proposed, requests))
+    notes = project.submit(Add(tuple(requests))).notes
+    by_kind = ([note.ticket for note in notes if note.kind == kind] for kind in ("added", "edited", "unchanged"))
+    return Added([note.ticket for note in notes], *by_kind)
+
+
+def add_from(project: Project, paths: list[Path]) -> Added:
+    from towpath.commands.tickets import ticket_files
+
+    return add(project, [request for path in paths for request in ticket_files.read(path)])
+
+
+def edit(project: Project, change: Edit) -> Decided:
+    if change == Edit(change.ticket):
+        raise UserError("Say what to change: title, body, writes, after, priority, accept or refactor.")
+    project.refuse_inside_attempt("edit a ticket")
+    note = project.submit(change).notes[-1]
+    return Decided(note.ticket, note.text, project.engine is not None)
+
+
+def decide(project: Project, name: str, verb: Verb, text: str = "", patch: str = "") -> Decided:
+    project.refuse_inside_attempt(verb)
+    ticket = project.ticket(name)
+    is_as_seen = ticket.question and ticket.question.kind == "secret" and patch in ("", ticket.patch)
+    if verb == "allow" and is_as_seen and any(ticket.findings.standing):
+        from towpath.scanning import outgoing
+
+        outgoing.allow(project.repo, list(filter(None, ticket.findings.standing)))
+    project.submit(Decide(ticket.id, verb, text, patch))
+    kept = f" Its work is kept; see `towpath show {ticket.id}`." if ticket.spend.starts else ""
+    messages = {
+        "cancel": f"Cancelled {ticket.id}.{kept}",
+        "retry": f"{ticket.id} will be tried again.",
+        "approve": f"Approved {ticket.id}.",
+        "reject": f"{ticket.id} goes back to its builder.",
+        "allow": f"The findings in {ticket.id} are allowed as false alarms.",
+        "answer": f"{ticket.id} goes on with your answer.",
+    }
+    return Decided(ticket.id, messages[verb], project.engine is not None)
+
+
+def allow(project: Project, name: str) -> Decided:
+    """`name` is a ticket that a finding has stopped, or the fingerprint of one finding."""
+    if project.state.find(name) or not re.fullmatch(r"[0-9a-f]{12,64}", name):
+        return decide(project, name, "allow")
+    from towpath.scanning import outgoing
+
+    project.refuse_inside_attempt("allow")
+    outgoing.allow(project.repo, [name])
+    return Decided(name, f"The finding {name} is allowed as a false alarm.", project.engine is not None)

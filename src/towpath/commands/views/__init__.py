@@ -1,0 +1,1 @@
+"""What there is to see. None of these changes anything."""

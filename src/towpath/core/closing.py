@@ -1,0 +1,51 @@
+"""The two ways in which a ticket ends."""
+
+from towpath.core import Cancelled, Ticket, Transaction, backups, questions, receipts
+from towpath.core.jobs import Cleaned, CleanUp, JobError
+from towpath.core.lifecycle import Move, move
+from towpath.core.status import Landed, TakenOver
+
+_MOST_CLEANUPS = 2
+
+
+def may_close(ticket: Ticket) -> bool:
+    """Not under a person's hands, and not on the word of an attempt that moved the base itself."""
+    return not (ticket.landed or isinstance(ticket.status, TakenOver) or questions.has(ticket, "trespass"))
+
+
+def land(tx: Transaction, ticket: Ticket, commit: str, note: str = "") -> None:
+    ticket.stage = "merge"
+    receipts.give(tx, ticket, "merge", commit=commit, note=note)
+    move(tx, ticket, Move.LAND, Landed(commit, tx.settings.base_ref, tx.now))
+    backups.something_changed(tx)
+    _closed(tx, ticket, "landed", f"On {tx.settings.base} as {commit[:10]}{f', {note}' if note else ''}.")
+
+
+def cancel(tx: Transaction, ticket: Ticket, _reason: str) -> None:
+    move(tx, ticket, Move.CANCEL, Cancelled(tx.now))
+    _closed(tx, ticket, "cancelled", "Cancelled by a person." + (" Its work is kept." if ticket.spend.starts else ""))
+
+
+def _closed(tx: Transaction, ticket: Ticket, how: str, text: str) -> None:
+    ticket.claim.holds_paths = False
+    tx.note(how, text, ticket)
+    if ticket.spend.starts:
+        tx.shared.awaiting_cleanup = (*tx.shared.awaiting_cleanup, ticket.id)
+
+
+def clean_up(tx: Transaction) -> None:
+    for name in tx.shared.awaiting_cleanup:
+        if len(tx.running(CleanUp)) >= _MOST_CLEANUPS:
+            return
+        ticket = tx.find(name)
+        if ticket and not ticket.job:
+            tx.shared.awaiting_cleanup = tuple(other for other in tx.shared.awaiting_cleanup if other != name)
+            ticket.job = tx.start(CleanUp(ticket=name)).key if ticket.closed else ""
+
+
+def cleaned(tx: Transaction, job: CleanUp, result: Cleaned | JobError) -> None:
+    ticket, removed = tx.find(job.ticket), isinstance(result, Cleaned) and result.removed
+    assert ticket is not None
+    ticket.job, ticket.checkout.path = "", "" if removed else ticket.checkout.path
+    if result.detail:
+        tx.note("cleaned" if removed else "kept", result.detail, ticket)

@@ -1,1 +1,0 @@
-"""The one gate for all that lands or leaves the machine."""

@@ -1,1 +1,0 @@
-"""All policy: state, event and time in; new state and jobs out. No clock, no I/O."""

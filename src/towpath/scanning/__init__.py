@@ -1,0 +1,1 @@
+"""Secrets, personal data and size: what may not land or leave."""

@@ -1,1 +1,0 @@
-"""Attempts, and the detached supervisor that owns each."""

@@ -1,1 +1,0 @@
-from support.fleet import fleet, temporal  # noqa: F401

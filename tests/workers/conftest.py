@@ -1,0 +1,1 @@
+from support.workers import pool, temporal  # noqa: F401
