@@ -12,6 +12,7 @@ from benchmarks._harness import fresh_repo, timed
 
 ALLUVIUM = "alluvium-swarm==0.5.1"
 ALLUVIUM_AGENT = """#!/bin/sh
+(cd "$ALLUVIUM_WORKTREE" && SETUP)
 name=$(basename "$ALLUVIUM_TASK_DIR")
 echo "$name" >"$ALLUVIUM_WORKTREE/$name.txt"
 echo '{"status":"succeeded","summary":"ok"}' >"$ALLUVIUM_AGENT_DIR/result.json"
@@ -19,9 +20,11 @@ echo ok >"$ALLUVIUM_AGENT_DIR/result.md"
 """
 
 
-def plain_script(tickets, slots, agent):
-    """It keeps no state and guards nothing."""
+def plain_script(tickets, slots, agent, setup="", fill=lambda repo, folder: None):
+    """It keeps no state and guards nothing. `fill` commits the files that the repository begins with."""
     with fresh_repo() as repo:
+        fill(repo, repo.root)
+        before = len(repo.files())
         program, merging = repo.script("agent", agent), threading.Lock()
         adding = ("git", "worktree", "add", "-q", "-B")
 
@@ -29,21 +32,26 @@ def plain_script(tickets, slots, agent):
             folder = repo.folder / name
             while subprocess.run([*adding, name, folder, "main"], cwd=repo.root, env=repo.env).returncode:
                 continue  # git races with itself over worktree entries
+            if setup:
+                repo.sh(setup, cwd=folder)
             subprocess.run([program], cwd=folder, env={**repo.env, "TOWPATH_TICKET": name}, check=True)
             repo.git("add", "-A", cwd=folder)
             repo.git("commit", "-qm", name, cwd=folder)
             with merging:
                 repo.git("merge", "-q", "--no-edit", name)
-                repo.git("worktree", "remove", folder)
+            while subprocess.run(["git", "worktree", "remove", folder], cwd=repo.root, env=repo.env).returncode:
+                continue
+            with merging:
                 repo.git("branch", "-qD", name)
 
         with ThreadPoolExecutor(slots) as pool:
             seconds = timed(lambda: list(pool.map(land, (f"t{place}" for place in range(tickets)))))
-        assert len(repo.files()) == tickets + 1
+        assert len(repo.files()) == before + tickets
         return seconds
 
 
-def alluvium(tickets, slots):
+def alluvium(tickets, slots, setup="", fill=lambda repo, folder: None):
+    """It has no setting for a set-up, so its agent does that first."""
     program = _installed()
     with fresh_repo() as repo:
         root = repo.folder / "alluvium"
@@ -54,12 +62,14 @@ def alluvium(tickets, slots):
             subprocess.run([*offline, program, *args], cwd=root, env=repo.env, check=True, capture_output=True)
 
         def land_all():
-            while len(repo.files(cwd=root / "repo")) <= tickets:
+            while len(repo.files(cwd=root / "repo")) < before + tickets:
                 run("run-once", "--ignore-settle")
 
         run("init")
+        fill(repo, root / "repo")
+        before, agent = len(repo.files(cwd=root / "repo")), ALLUVIUM_AGENT.replace("SETUP", setup or "true")
         config = (root / "config.toml").read_text()
-        config = re.sub(r"(?m)^command = .*", f'command = ["{repo.script("agent", ALLUVIUM_AGENT)}"]', config)
+        config = re.sub(r"(?m)^command = .*", f'command = ["{repo.script("agent", agent)}"]', config)
         (root / "config.toml").write_text(re.sub(r"(?m)^max_workers = .*", f"max_workers = {slots}", config))
         for place in range(tickets):
             (root / "inbox" / f"t{place}.txt").write_text("Write a file.\n")

@@ -66,7 +66,7 @@ def while_it_builds(api):
     shown = api.get("tickets/a")
     assert shown["body"] == "Body\ufffd" and shown["checkpoints"][0]["commit"] == draft["head"]
     assert api.get("timeline")["lanes"][0]["stretches"][-1]["live"]
-    assert api.get("report")["total"]["attempts"] == 0
+    assert api.get("report")["total"]["attempts"] == 1
 
 
 def afterwards(api, repo):

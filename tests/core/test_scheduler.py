@@ -24,11 +24,13 @@ def test_a_wide_ticket_is_not_starved_by_narrow_ones():
 def test_a_ticket_that_needs_a_person_keeps_only_what_it_changed():
     sim = Simulation(stages=["claim", "build", "gate", "merge"], stage={"gate": {"kind": "approval"}})
     sim.add("asks", ["src/**", "src/a"])
-    sim.add("wide", ["src/*"])
-    sim.add("beside", ["src/b"])
+    sim.add("names", ["src/{A,z}"])
+    sim.add("after", ["docs"], after=("asks",))
+    for name, writes in {"covers": ["src/*"], "folder": ["src"], "beside": ["src/b"], "alone": []}.items():
+        sim.add(name, writes)
     sim.run()
-    assert order_of(sim) == ["asks", "beside"]
-    assert sim.reasons()["wide"] == "Waits for asks, which holds src/a (asks needs a person)."
+    assert set(order_of(sim)) == {"asks", "covers", "folder", "beside", "alone"}
+    assert sim.reasons()["names"] == "Waits for asks, which holds src/a (asks needs a person)."
 
 
 def test_started_tickets_finish_before_new_ones_begin_and_then_priority_decides():

@@ -66,7 +66,7 @@ def test_setup_runs_again_only_when_its_inputs_change(repo):
     repo.add("a")
     repo.run()
     assert repo.read("seen").split() == ["one", "one", "two"]
-    assert sorted(repo.read("setups").split()) == ["a", "a", "check-1", "check-1"]
+    assert sorted(repo.read("setups").split()) == ["check-1", "check-2", "write-1", "write-1"]
 
 
 def test_a_failed_setup_is_not_the_builders_fault(repo):

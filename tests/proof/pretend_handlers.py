@@ -32,6 +32,8 @@ class PretendHandlers:
                 return self._survey()
             case jobs.Publish():
                 return self._publish()
+            case jobs.Expire():
+                return jobs.Cleaned(False)
         return self._clean_up(ticket)
 
     def _candidate(self, job, ticket):

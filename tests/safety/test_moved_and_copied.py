@@ -57,7 +57,7 @@ def test_a_submodule_in_a_tickets_worktree_still_works_after_a_rename(repo):
     worktree = with_a_draft(repo, remote=False, setup="git submodule update --init")
     repo.root = repo.root.rename(repo.folder / "moved")
     repo.cli("status")
-    assert repo.git("rev-parse", "--show-toplevel", cwd=worktree / "lib") == str(worktree / "lib")
+    assert repo.git("rev-parse", "--show-toplevel", cwd=worktree / "lib") == str(worktree.resolve() / "lib")
     assert finish(repo, repo.root) == "draft\nfinished"
 
 

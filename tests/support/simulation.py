@@ -21,6 +21,7 @@ from towpath.core.jobs import (
     Candidate,
     Cleaned,
     CleanUp,
+    Expire,
     Land,
     Landing,
     Measure,
@@ -178,7 +179,7 @@ class Simulation:
                 return self.evidence(ticket)
             case Survey():
                 return Surveyed(self.tip, self._tree(self.tip))
-            case CleanUp():
+            case CleanUp() | Expire():
                 return Cleaned(True)
         return Notified()
 

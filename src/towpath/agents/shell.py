@@ -4,15 +4,11 @@ import re
 import shlex
 import sys
 
-from towpath.model import Command
+from towpath.model import Command, text_of
 
 _INTERPRETER = re.compile(r"(?:\S*/)?(?:(?:ba|z|da)?sh|python[\d.]*|node|ruby|perl|env)")
 _QUOTED = r"""'[^']*'|"(?:\\.|[^"\\])*\""""
 _HERE_DOCUMENT = r"<<-?\s*\W?(\w+).*?\n\s*\1\b"
-
-
-def text_of(command: Command) -> str:
-    return command if isinstance(command, str) else shlex.join(command)
 
 
 def starts_of(command: Command) -> list[str]:

@@ -23,7 +23,7 @@ from towpath.core import budgets, checks
 from towpath.core.events import Signal
 from towpath.evidence.collector import Collector, report_path
 from towpath.git import worktrees
-from towpath.model import Result, Session, Spec, Usage, count, listed, one_line, replace, spoken
+from towpath.model import Result, Session, Spec, Usage, count, listed, one_line, replace, spoken, text_of
 from towpath.model.attempt import PLAN_FOLDER, Outcome
 from towpath.system import spawn
 from towpath.system.wake_pipe import WakePipe
@@ -122,8 +122,7 @@ class Execution:
     def _run_command(self, stdin: str) -> Result:
         spec = self._spec
         assert spec.command is not None
-        shown = spec.command if isinstance(spec.command, str) else " ".join(spec.command)
-        self._log.note(f"$ {one_line(shown, 500)}")
+        self._log.note(f"$ {one_line(text_of(spec.command), 500)}")
         argv, env = spawn.argv_of(spec.command), self._env
         if spec.role not in _PERSONS_OWN:
             argv, env = self._checkout.confined(spec.command, env, [self._folder.exchange])
@@ -162,9 +161,12 @@ class Execution:
             exit_code=ending.exit_code,
             report=state.report,
             trouble=state.trouble if outcome == "trouble" else None,
-            session=state.session or self._progress.session,
+            session=self._located(state.session) or self._progress.session,
             usage=self._spent,
         )
+
+    def _located(self, session: Session | None) -> Session | None:
+        return session and replace(session, folder=str(self._checkout.path))
 
     def _turn(self, prompt: str, session: Session | None) -> tuple[Ending, AgentState]:
         spec, checkout = self._spec, self._checkout
@@ -258,7 +260,7 @@ class Execution:
         self._log.flush()
         if self._adapter:
             state = self._adapter.state
-            session = state.session or self._progress.session
+            session = self._located(state.session) or self._progress.session
             self._record(replace(self._progress, session=session, usage=self._spent + state.usage))
             if not (self._cut or state.completed) and budgets.exceeded(self._progress.usage, self._spec.allowance):
                 self._cut = "over_budget", "was stopped at its budget"

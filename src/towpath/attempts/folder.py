@@ -6,6 +6,7 @@ again. `result.json` appears whole or not at all.
 
 import time
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
@@ -27,6 +28,23 @@ class Progress(Record, frozen=True):
     usage: Usage = Usage()
     place: str = ""  # for an attempt that was sent to a worker: where it is now
     heard: int = 0  # and how much of its log has arrived
+
+
+class Readiness(Record, frozen=True):
+    """How far its checkout has come, if that takes any time. `after` and `waited` are seconds since its start."""
+
+    phase: Literal["waiting", "setting up", "ready"]
+    after: float = 0.0
+    waited: float = 0.0
+
+
+_NAMES = {
+    Spec: "spec.json",
+    AttemptRequest: "order.json",
+    Result: "result.json",
+    Progress: "began",
+    Readiness: "readiness",
+}
 
 
 class AttemptFolder:
@@ -53,11 +71,12 @@ class AttemptFolder:
     def progress(self) -> Progress | None:
         return read_record(self.path / "began", Progress)
 
-    def write(self, record: Spec | AttemptRequest | Result | Progress) -> None:
-        name = {Spec: "spec.json", AttemptRequest: "order.json", Result: "result.json", Progress: "began"}[type(record)]
-        write_atomically(
-            self.path / name, msgspec.json.encode(record), durable=isinstance(record, AttemptRequest | Result)
-        )
+    def readiness(self) -> Readiness | None:
+        return read_record(self.path / "readiness", Readiness)
+
+    def write(self, record: Spec | AttemptRequest | Result | Progress | Readiness) -> None:
+        path = self.path / _NAMES[type(record)]
+        write_atomically(path, msgspec.json.encode(record), durable=isinstance(record, AttemptRequest | Result))
 
     def ask_to_stop(self) -> None:
         self.path.mkdir(parents=True, exist_ok=True)

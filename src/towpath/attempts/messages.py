@@ -35,6 +35,7 @@ class Heartbeat(Record, frozen=True):
     usage: Usage = Usage()
     pushed: str = ""
     alerts: tuple[str, ...] = ()
+    is_setting_up: bool = False
 
 
 class AttemptReply(Record, frozen=True, rename={"heartbeat": "pulse"}):

@@ -13,8 +13,10 @@ from towpath.attempts.folder import AttemptFolder, Progress, send_signal
 from towpath.attempts.guard.watch import Watch
 from towpath.attempts.hook_runs import HookRuns
 from towpath.attempts.log import Log
+from towpath.attempts.preparation import Preparation
 from towpath.checkouts import doubts, environment, isolation, own_change, scratch
 from towpath.checkouts.checkout import Checkout, SetupFailed
+from towpath.checkouts.turn import Stopped
 from towpath.checkouts.workspace import Workspace
 from towpath.core import backups
 from towpath.core.events import Signal
@@ -58,9 +60,9 @@ class Supervisor:
         self.workspace = Workspace(repo, spec) if spec.role in IN_TICKET_WORKTREE else None
         self.so_far = Result("broken")
         self._unpushed = False
-        self._setup_seconds = 0.0
         self._env: dict[str, str] = {}
         self._watch = Watch(repo, spec, folder)
+        self._preparation = Preparation(repo, spec, folder, log, self._watch)
 
     def run(self) -> Result:
         try:
@@ -68,22 +70,29 @@ class Supervisor:
                 result = self._wind_up(progress)
             elif self.folder.must_stop():
                 result = NOT_BEGUN
+            elif self.spec.role == "prepare":
+                result = self._preparation.make_spare(self._variables)
             else:
                 result = self._in_workspace(self.workspace) if self.workspace else self._in_scratch()
+        except Stopped:
+            result = NOT_BEGUN
         except SetupFailed as failure:
             result = Result("stopped" if self.folder.must_stop() else "setup_failed", str(failure), plain(failure.log))
         except Unfinished as left:
             result = replace(self.so_far, outcome="unfinished", detail=left.cause)
         except (UserError, OSError) as error:
             result = replace(self.so_far, outcome="broken", detail=str(error), trouble=None)
-        result, workspace = replace(self._watch.reported_in(result), setup_seconds=self._setup_seconds), self.workspace
+        self._preparation.turn.end()
+        result, workspace = self._preparation.timed(self._watch.reported_in(result)), self.workspace
         if workspace is None or not workspace.is_open:
             return result
         result = result if result.work else self._keep_draft(workspace, result)
         self._unpushed = bool(result.changed) and not wake_pipe.is_listening(self.repo.state_dir / "engine.bell")
         with suppress(OSError):
+            workspace.checkout.note_session(result.session is not None)
+            workspace.close()
             self._push()
-        return replace(result, worktree=str(workspace.checkout.path))
+        return replace(result, worktree=str(workspace.address))
 
     def _wind_up(self, progress: Progress) -> Result:
         """An earlier supervisor died after starting the command, which may still be running."""
@@ -94,29 +103,21 @@ class Supervisor:
         if self.workspace:
             self.workspace.open()
             self.workspace.leave_other_branch()
-        elif self.spec.agent:
-            scratch.discard(Checkout(self.repo, checkout, self.spec.settings))
         return self.so_far
 
     def _variables(self, checkout: Checkout) -> dict[str, str]:
-        if not self._env:
+        if self._env.get(environment.CHECKOUT_MARKER) != str(checkout.path):
             self._watch.begin(checkout.path)
             self._env = attempt_variables(self.spec, self.folder, checkout)
         return self._env
 
-    def _prepare(self, checkout: Checkout) -> None:
-        checkout.copy_files()
-        output, began = self.folder.path / "setup.log", time.monotonic()
-        try:
-            checkout.set_up(self._variables(checkout), output, self.folder.must_stop)
-        finally:
-            if output.exists():
-                self._setup_seconds = time.monotonic() - began
-                self.log.note(f"setup:\n{read_end(output, 20_000)}".rstrip())
-                self._watch.after_setup()
-
     def _execute(self, checkout: Checkout) -> Result:
-        self.so_far = self._execution(checkout, self.spec, {}).run()
+        spec = self.spec
+        if spec.session and spec.session.folder not in ("", str(checkout.path)):
+            self.log.note("The checkout has moved since the earlier session, so a new one is started.")
+            spec = replace(spec, session=None)
+        changed = {} if spec.agent else self._preparation.changed_variable(self.folder.exchange)
+        self.so_far = self._execution(checkout, spec, changed).run()
         return self.so_far
 
     def _execution(self, checkout: Checkout, spec: Spec, more: dict[str, str]) -> Execution:
@@ -124,12 +125,13 @@ class Supervisor:
         return Execution(spec, self.folder, checkout, variables, self.pipe, self.log, self._checkpoint)
 
     def _in_scratch(self) -> Result:
-        with scratch.borrowed(self.repo, self.spec) as checkout:
-            checkout.regenerate(self.spec.regenerate, self.folder.path / "regenerate.log")
-            if not self.spec.agent:
-                self._prepare(checkout)
-            if scratch.is_reusable(self.spec) and not self.spec.regenerate:
-                scratch.remember(checkout)
+        spec, preparation = self.spec, self._preparation
+        with scratch.borrowed(self.repo, spec, preparation.recipe, preparation.turn) as (checkout, lease, is_warm):
+            checkout.regenerate(spec.regenerate, self.folder.path / "regenerate.log")
+            tree = "" if spec.regenerate else spec.commit
+            preparation.set_up(checkout, tree, self._variables, is_new=not (is_warm or spec.regenerate))
+            lease.mark_time()
+            preparation.end()
             if self.spec.role == "plan":
                 return self._plan(checkout)
             if self.spec.role == "hooks":
@@ -157,21 +159,23 @@ class Supervisor:
 
     def _in_workspace(self, workspace: Workspace) -> Result:
         spec = self.spec
-        workspace.open()
+        workspace.open(None if spec.role == "update" else self._preparation.writers_pool())
         if spec.rewind:
             workspace.commit()
             workspace.rewind()
         if spec.role == "update":
+            self._preparation.end()
             return self._update(workspace)
         if spec.update_to and not (workspace.git_dir / "MERGE_HEAD").exists():
             with suppress(Unfinished):  # the builder has been told, and ends that first
                 workspace.catch_up(workspace.commit().work, spec.update_to, leave_conflicts=True)
         try:
-            self._prepare(workspace.checkout)
+            self._preparation.set_up_workspace(workspace, self._variables)
         except SetupFailed as failure:
             if not spec.mends_setup:
                 raise
             self.log.note(f"{failure} The work changed its inputs, so the builder goes on without it.")
+        self._preparation.end()
         result = self._execute(workspace.checkout)
         self.log.flush()
         workspace.leave_other_branch()

@@ -1,11 +1,12 @@
 """What makes a checkout work: its ports, temporary folder, copied files, `setup` and `teardown`."""
 
-import glob
-import hashlib
 import os
 import shutil
+import stat
 import tempfile
+import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -13,8 +14,10 @@ import msgspec
 
 from towpath.checkouts import environment, sandbox
 from towpath.checkouts.isolation import Isolation
-from towpath.core import setup_inputs
-from towpath.git import Git, Repo, diffs, submodules, worktrees
+from towpath.checkouts.recipe import CHANGED, Recipe, copy_sources
+from towpath.checkouts.store import beside, is_for_judges
+from towpath.checkouts.turn import Turn
+from towpath.git import Git, Repo, diffs, snapshots, submodules, worktrees
 from towpath.git.staging import LeaveOut
 from towpath.model import Command, Record, Settings, UserError, globs, replace, spoken, storable
 from towpath.system import ports, processes, spawn
@@ -26,19 +29,34 @@ _TEARDOWN_TIMEOUT = 300.0
 _CROWDED = 50
 
 
+class Warm(Record, frozen=True):
+    """It can be made again as it was after `setup`."""
+
+    copies: str  # identifies what `copy` brought
+    since: float
+    has_services: bool  # daemons, or whatever `teardown` ends, whose state cannot be put back
+    uses_tmp: bool
+
+
 class CheckoutRecord(Record, frozen=True):
     """Kept beside the checkout. That they exist means git finished filling it."""
 
     port: int
     tmp: str
     ticket: str = ""
-    setup: str = ""  # identifies the command and the inputs with which it last succeeded
+    setup: str = ""  # the id of the recipe with which it last succeeded
+    setup_tree: str = ""  # and the files that it then had
     needs_teardown: bool = False
     before_setup: tuple[str, ...] | None = None  # the untracked paths, while `setup` has begun and not succeeded
     left: tuple[str, ...] = ()  # what `setup` made; a folder ends in a slash
     left_in_submodules: tuple[str, ...] = ()
     altered: dict[str, str] = {}  # tracked files that differ by no agent's doing
     unaltered: dict[str, tuple[str, str]] = {}
+    warm: Warm | None = None
+    checkout_seconds: float = 0.0
+    setup_seconds: float = 0.0
+    has_session: bool = False  # an agent would go on here with the paths that it knows
+    was_moved: bool = False  # out of the pool, without its environment
 
 
 class SetupFailed(Exception):
@@ -53,11 +71,11 @@ class Checkout:
         self.path = path
         self.settings = settings
         self.git = Git(path)
-        self._notes_file = path.with_name(f".{path.name}.json")
+        self._notes_file = beside(path, "json")
         self.notes = read_record(self._notes_file, CheckoutRecord)
 
-    def _remember(self, notes: CheckoutRecord) -> CheckoutRecord:
-        if notes != self.notes:
+    def record(self, notes: CheckoutRecord, *, even_if_same: bool = False) -> CheckoutRecord:
+        if even_if_same or notes != self.notes:
             write_atomically(self._notes_file, msgspec.json.encode(notes))
         self.notes = notes
         return notes
@@ -67,10 +85,14 @@ class Checkout:
         return found.st_mtime if found else 0.0
 
     def furnish(self, ticket: str) -> None:
-        notes = self.notes or CheckoutRecord(ports.reserve(self.path), "")
-        is_ours = os.path.isdir(notes.tmp) and os.stat(notes.tmp).st_uid == os.getuid()
+        notes = self.notes or CheckoutRecord(0, "")
+        with suppress(OSError):  # `setup` may have noted its name
+            os.mkdir(notes.tmp, 0o700)
+        found = stat_of(notes.tmp)
+        is_ours = found is not None and found.st_uid == os.getuid() and stat.S_ISDIR(found.st_mode)
         # Not under the state folder, since a socket's path may be only about 100 bytes long.
-        self._remember(replace(notes, ticket=ticket, tmp=notes.tmp if is_ours else tempfile.mkdtemp(prefix="towpath-")))
+        tmp = notes.tmp if is_ours else tempfile.mkdtemp(prefix="towpath-")
+        self.record(replace(notes, ticket=ticket, tmp=tmp, port=notes.port or ports.reserve(self.path)))
 
     @cached_property
     def _isolation(self) -> Isolation:
@@ -79,6 +101,7 @@ class Checkout:
     def variables(self) -> dict[str, str]:
         assert self.notes is not None
         return {
+            **environment.own_packages(self.path, is_writers=not is_for_judges(self.path)),
             **self._isolation.variables(environment.inherited(*token_variables(self.settings))),
             "PWD": str(self.path),
             "TMPDIR": self.notes.tmp,
@@ -100,23 +123,16 @@ class Checkout:
     def _chore(
         self, command: Command, env: dict[str, str], log: Path, timeout: float, abort: Callable[[], bool] = bool
     ) -> int | None:
-        argv, env = self.confined(command, env)
+        argv, env = self.confined(command, env, read_only=[Path(env[CHANGED])] if CHANGED in env else [])
         return processes.run_chore(tuple(argv), self.path, env, log, timeout, abort)
 
     def leave_out(self, *, allow_large: bool = False) -> LeaveOut:
         notes, limits = self.notes or CheckoutRecord(0, ""), None if allow_large else self.settings.limits
         return LeaveOut((*self.settings.copy, *map(globs.literal, notes.left)), notes.altered, limits, notes.unaltered)
 
-    def copy_sources(self) -> list[tuple[str, Path]]:
-        """What `copy` names in the person's checkout."""
-        root = self.repo.root
-        found = (glob.glob(each, root_dir=root, recursive=True, include_hidden=True) for each in self.settings.copy)
-        names = sorted(name for names in found for name in names if name.split("/")[0] != ".git")
-        return [(name, root / name) for name in names if (root / name).exists()]
-
     def copy_files(self) -> None:
         """A file that is there already is tracked, or the agent's by now."""
-        for name, source in self.copy_sources():
+        for name, source in copy_sources(self.repo.root, self.settings):
             target = self.path / name
             # The work may have put a link there.
             is_inside = target.parent.resolve().is_relative_to(self.path.resolve())
@@ -133,19 +149,34 @@ class Checkout:
         target.unlink(missing_ok=True)
         shutil.copy2(self.repo.root / name, target)
 
-    def set_up(self, env: dict[str, str], log: Path, abort: Callable[[], bool]) -> bool:
-        """Run `setup` if it has not run with these inputs. Returns whether it ran."""
+    def files_tree(self) -> str:
+        """Its files as they are, less what `setup` did to them."""
+        return snapshots.read_contents(self.git, None, self.leave_out()).on_disk.tree
+
+    def is_set_up(self, recipe: Recipe, tree: str) -> bool:
+        notes = self.notes
+        return bool(notes and notes.setup == recipe.id and recipe.has_same_inputs(notes.setup_tree, tree))
+
+    def set_up(self, recipe: Recipe, tree: str, env: dict[str, str], log: Path, turn: Turn) -> None:
+        """`tree` has its files as they are now."""
         settings, notes = self.settings, self.notes
         assert notes is not None
-        if not settings.setup or notes.setup == self.recipe():
-            self._remember(replace(notes, needs_teardown=True))
-            return False
+        if not settings.setup:
+            self.record(
+                replace(notes, setup=recipe.id, setup_tree=tree, warm=None, needs_teardown=bool(settings.teardown))
+            )
+            return
+        while not turn.may_install():
+            turn.pause()
+        turn.enter("setting up")
         if notes.before_setup is None:
             self._remove_environments()
         before = self._untracked() if notes.before_setup is None else notes.before_setup
         edited, in_submodules = self.edited(), submodules.edits(self.git)
-        notes = self._remember(replace(notes, setup="", needs_teardown=True, before_setup=before))
-        status = self._chore(settings.setup, env, log, settings.setup_timeout, abort)
+        notes = self.record(replace(notes, setup="", warm=None, needs_teardown=True, before_setup=before))
+        began = time.monotonic()
+        status = self._chore(settings.setup, env, log, settings.setup_timeout, turn.must_stop)
+        seconds = time.monotonic() - began
         made = (path for entry in set(self._untracked()) - set(before) for path in self._narrowed(entry))
         altered = {path: change for path, change in self.edited().items() if path not in edited}
         inner = (storable(path) for path in submodules.edits(self.git) if path not in in_submodules)
@@ -156,12 +187,11 @@ class Checkout:
             altered=notes.altered | {path: blob for path, (blob, _) in altered.items()},
             unaltered=notes.unaltered | {path: entry for path, (_, entry) in altered.items()},
         )
-        self._remember(notes)
+        self.record(notes)
         if status != 0:
             ending = f"did not end within {spoken(settings.setup_timeout)}" if status is None else f"exited {status}"
             raise SetupFailed(f"`setup` {ending}.", read_end(log, 4000))
-        self._remember(replace(notes, setup=self.recipe(), before_setup=None))
-        return True
+        self.record(replace(notes, setup=recipe.id, setup_tree=tree, before_setup=None, setup_seconds=seconds))
 
     def regenerate(self, paths: tuple[str, ...], log: Path) -> None:
         """Rebuild lock files that conflicted, each by its configured command, and stage them."""
@@ -173,7 +203,13 @@ class Checkout:
 
     def forget_setup(self) -> None:
         if self.notes:
-            self._remember(replace(self.notes, setup=""))
+            self.record(replace(self.notes, setup="", warm=None))
+
+    def note_session(self, exists: bool) -> None:
+        if self.notes and exists:
+            noted_at = self.noted_at()
+            self.record(replace(self.notes, has_session=True))
+            os.utime(self._notes_file, (noted_at, noted_at))  # that time tells what `setup` made from what came later
 
     def note_noise(self, paths: list[str]) -> None:
         """Whatever these files and submodules now differ by is no agent's doing."""
@@ -184,18 +220,7 @@ class Checkout:
         unaltered = {path: entry for path, entry in self.notes.unaltered.items() if path not in names}
         for path, (blob, entry) in differing.items():
             altered[path], unaltered[path] = blob if entry[0] == submodules.GITLINK else entry[1], entry
-        self._remember(replace(self.notes, altered=altered, unaltered=unaltered))
-
-    def recipe(self) -> str:
-        """Identifies `setup` and its inputs."""
-        digest = hashlib.sha256(repr(self.settings.setup).encode())
-        if inputs := setup_inputs.patterns(self.settings):
-            made = self.leave_out().patterns
-            for name in self.git.fields("ls-files", "-z", "--cached", "--others", "--exclude-standard"):
-                if globs.covers(inputs, name) and not globs.covers(made, name) and (self.path / name).is_file():
-                    digest.update(os.fsencode(name) + (self.path / name).read_bytes())
-            digest.update(repr(submodules.pins(self.git)).encode("utf-8", "replace"))
-        return digest.hexdigest()
+        self.record(replace(self.notes, altered=altered, unaltered=unaltered))
 
     def _remove_environments(self) -> None:
         """An installer only adds, so a dependency that was dropped would still be there."""
@@ -254,13 +279,22 @@ class Checkout:
                 complaint = f"`teardown` failed: {read_end(log, 300).strip()}"
         if settings.setup or settings.teardown:
             processes.end(lambda: processes.marked(environment.CHECKOUT_MARKER, str(self.path)))
-        self._remember(replace(self.notes or notes, needs_teardown=False, setup=""))
+        self.record(replace(self.notes or notes, needs_teardown=False, setup="", warm=None))
         return complaint
 
     def forget(self) -> None:
         """The checkout is gone: free what it had."""
-        if self.notes:
+        self.free_ports_and_tmp()
+        for file in (beside(self.path, "warm"), self._notes_file):
+            file.unlink(missing_ok=True)
+        self.notes = None
+
+    def free_tmp(self) -> None:
+        """Of a checkout that is not in use. It is made again when it is needed."""
+        if self.notes and self.notes.warm and not self.notes.warm.uses_tmp:
+            worktrees.delete_folder(Path(self.notes.tmp))
+
+    def free_ports_and_tmp(self) -> None:
+        if self.notes and self.notes.tmp:
             ports.release(self.notes.port, self.path)
             worktrees.delete_folder(Path(self.notes.tmp))
-        self._notes_file.unlink(missing_ok=True)
-        self.notes = None

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import shutil
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -38,6 +39,14 @@ _REFUSAL = f'#!/bin/sh\necho "${{0##*/}} {guards.FORGE_REFUSAL}" >&2\nexit 126\n
 def inherited(*token_variables: str) -> dict[str, str]:
     hidden = _TOKENS.union(token_variables)
     return {name: value for name, value in runner.environment().items() if name not in hidden}
+
+
+def own_packages(checkout: Path, *, is_writers: bool) -> dict[str, str]:
+    """uv and pnpm link one file into every environment, so a writer's edit to its own would reach the check's."""
+    names = ("npm_config_package_import_method", "pnpm_config_package_import_method")
+    pnpm = dict.fromkeys(names, "clone-or-copy") if (checkout / "pnpm-lock.yaml").exists() else {}
+    uv = {"UV_LINK_MODE": "copy"} if sys.platform == "linux" else {}  # on macOS it clones, which is safe
+    return uv | pnpm if is_writers else {}
 
 
 def guard_rails(env: dict[str, str], folder: Path, git_dir: Path, *, hide_forge: bool) -> dict[str, str]:

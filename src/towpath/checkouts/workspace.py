@@ -6,8 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from towpath.checkouts import own_change
+from towpath.checkouts import own_change, store
 from towpath.checkouts.checkout import Checkout
+from towpath.checkouts.pool import Pool
+from towpath.checkouts.store import Lease
 from towpath.git import Repo, commits, diffs, merging, snapshots, staging, submodules, true_base, unfinished, worktrees
 from towpath.git.commit_messages import commit_message
 from towpath.git.runner import nul_joined
@@ -27,12 +29,36 @@ class Workspace:
     def __init__(self, repo: Repo, spec: Spec) -> None:
         self.repo = repo
         self.spec = spec
-        self.checkout = Checkout(repo, repo.checkouts.of_ticket(spec.ticket, spec.worktree), spec.settings)
-        self.git = self.checkout.git
+        self.find()
         self.branch = f"refs/heads/towpath/{spec.ticket}"
         self.base = spec.base
         self.is_open = False
         self._head = spec.commit  # as Towpath last left it
+        self.lease: Lease | None = None
+        self.made_at = ""  # the commit whose files it has, from when it is made until they change
+
+    def find(self) -> None:
+        """It may have moved while nobody held it."""
+        self._use(self.repo.checkouts.of_ticket(self.spec.ticket, self.spec.worktree))
+
+    def _use(self, path: Path) -> None:
+        self.checkout = Checkout(self.repo, path, self.spec.settings)
+        self.git = self.checkout.git
+
+    @property
+    def address(self) -> Path:
+        return self.repo.checkouts.address(self.spec.ticket, self.spec.worktree)
+
+    def take_place(self, lease: Lease) -> None:
+        self.lease = lease
+        self._use(lease.path)
+
+    def close(self) -> None:
+        """From now on the pool may move it."""
+        if self.lease:
+            self.lease.mark_time()
+            self.lease.release()
+            self.lease = None
 
     @property
     def is_deleted(self) -> bool:
@@ -47,9 +73,11 @@ class Workspace:
             raise UserError(f"{self.checkout.path} is no longer a worktree. Move it aside; its files were not touched.")
         return git_dir
 
-    def open(self) -> None:
+    def open(self, pool: Pool | None = None) -> None:
+        """Without a pool to take it from, a worktree that is missing is made in a folder of the ticket's own."""
+        self.take_place(self.lease or self.repo.checkouts.hold(self.spec.ticket, self.spec.worktree))
         path = self.checkout.path
-        remains = path.with_name(f".{path.name}.remains")  # what an agent wrote after its worktree had gone
+        remains = store.beside(self.address, "remains")  # what an agent wrote after its worktree had gone
         if not self.is_deleted and worktrees.git_dir_of(path) is None:
             self.repo.git.run("worktree", "repair", str(path), check=False)  # the clone may have been moved
         is_unused = not self.is_deleted and self.checkout.notes is None
@@ -60,22 +88,29 @@ class Workspace:
         if self.is_deleted:
             if path.exists() and not remains.exists():
                 path.rename(remains)
-            self.checkout.forget()
-            self._create()
+            self._give_up_place()
+            self._create(None if remains.exists() else pool)
         if remains.exists():
-            shutil.copytree(remains, path, symlinks=True, dirs_exist_ok=True)
+            shutil.copytree(remains, self.checkout.path, symlinks=True, dirs_exist_ok=True)
+            self.made_at = ""
             worktrees.delete_folder(remains)
         self.checkout.furnish(self.spec.ticket)
         self.is_open = True
 
-    def _create(self) -> None:
+    def _give_up_place(self) -> None:
+        self.checkout.forget()
+        store.unassign(self.checkout.path)
+        self.close()
+        self.take_place(Lease(self.address, None))
+
+    def _create(self, pool: Pool | None) -> None:
         """From the branch, if there is one with work on it, and with the last checkpoint laid on top."""
         git, spec = self.repo.git, self.spec
         is_new = not git.run("update-ref", self.branch, spec.commit, "", check=False).returncode
         start = spec.commit if is_new else git.resolve(self.branch)
+        elsewhere = [] if is_new else self._other_holders()
         if not is_new and (start is None or git.is_ancestor(start, spec.commit)):
-            others = [] if start is None else [tree for tree in worktrees.listing(git) if tree.branch == self.branch]
-            if elsewhere := [tree.path for tree in others if tree.path != self.checkout.path]:
+            if elsewhere and start:
                 raise UserError(
                     f"towpath/{spec.ticket} is checked out in {elsewhere[0]}. Switch that to another branch."
                 )
@@ -83,10 +118,32 @@ class Workspace:
             start = spec.commit
         assert start is not None
         draft = self._last_draft(start) if spec.draft or not is_new else None
-        worktrees.add(self.repo, self.checkout.path, start, self.branch.removeprefix("refs/heads/"), files=draft)
+        if pool and self.address == self.repo.checkouts.address(spec.ticket):
+            self._take_from(pool, start, draft)
+        else:
+            worktrees.add(self.repo, self.checkout.path, start, self.branch.removeprefix("refs/heads/"), files=draft)
+        self.made_at = "" if draft else start
         if draft is None and (self.checkout.path / ".gitattributes").exists():
             self.checkout.furnish(spec.ticket)
             self.checkout.note_noise(self.git.fields("ls-files", "-z", "--modified"))
+
+    def _other_holders(self) -> list[Path]:
+        """Of its branch. Git's entry for a folder of ours that was deleted is none."""
+        paths = [tree.path for tree in worktrees.listing(self.repo.git) if tree.branch == self.branch]
+        for path in [path for path in paths if self.repo.checkouts.holds(path) and not (path / ".git").exists()]:
+            worktrees.forget_deleted(self.repo, path)
+            paths.remove(path)
+        return paths
+
+    def _take_from(self, pool: Pool, start: str, draft: str | None) -> None:
+        """It becomes the ticket's only once it has the ticket's files."""
+        self.take_place(pool.take(start).lease)
+        if draft:
+            self.git.run("read-tree", "--reset", "-u", draft)
+            self.git.run("read-tree", "--reset", "HEAD")
+        store.assign(self.checkout.path, self.spec.ticket)
+        store.link(self.checkout.path)
+        self.git.run("symbolic-ref", "HEAD", self.branch)
 
     def _last_draft(self, tip: str) -> str | None:
         """The last checkpoint's files, with whatever was committed after it."""
@@ -290,7 +347,7 @@ class Workspace:
         (self.git_dir / unfinished.CONFLICT_LAID).touch()
 
     def switch(self, head: str, tree: str) -> None:
-        git, pins = self.git, submodules.pins(self.git)
+        git, pins, self.made_at = self.git, submodules.pins(self.git), ""
         git.run("update-index", "-q", "--refresh", check=False)
         if git.run("read-tree", "-m", "-u", head, tree, check=False).returncode:
             # All work is committed by now, so only what `setup` made can be in the way.

@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from towpath.cli.convergence import print_verdict
@@ -15,6 +16,7 @@ from towpath.cli.status import print_questions, print_rows
 from towpath.commands.project import Project
 from towpath.commands.run import dry_run
 from towpath.commands.run import start as operation
+from towpath.commands.settings import settings_file
 from towpath.commands.views import logs, status
 from towpath.core import HistoryEntry, State
 from towpath.core.events import Started
@@ -25,7 +27,18 @@ if TYPE_CHECKING:
 
 _TROUBLE = ("needs_person", "failed", "warning", "flaky", "alert", "notice", "limited", "kept")
 _ALWAYS = (*_TROUBLE, "landed", "shipped", "steered", "cancelled")
-_WITHOUT_TABLE = (*_ALWAYS, "started", "receipt", "strayed", "rebuilt", "outdated", "cleaned", "waiting", "pushed_to")
+_WITHOUT_TABLE = (
+    *_ALWAYS,
+    "started",
+    "receipt",
+    "strayed",
+    "rebuilt",
+    "outdated",
+    "cleaned",
+    "waiting",
+    "pushed_to",
+    "setup",
+)
 
 
 @contextmanager
@@ -48,6 +61,8 @@ def run_in_foreground(project: Project, started: Started, slots: int | None = No
     """Run the engine in this process, with a person perhaps watching."""
     progress = RunDisplay(project)
     session = operation.EngineRun(project, progress, slots)
+    for line in settings_file.ignored(project.repo, Path.cwd()):
+        remark(line, "yellow")
     if started.briefs is None:
         for line in dry_run.pushes(project, session.settings):
             remark(line, "yellow" if line.startswith("Warning") else None)
@@ -145,6 +160,7 @@ class RunDisplay:
             return Text("Starting…")
         state = status.StatusView(*self._latest, os.getpid(), lambda _: True, None).whole()
         rows = [row for row in state.tickets if row.state not in ("landed", "cancelled")]
+        rows = [status.with_worktree(self._project, row) if row.attempt else row for row in rows]
         room = max(3, self._console.height - 6)
         table = Table(box=None, expand=True, pad_edge=False, header_style="dim")
         for heading in ("Ticket", "Stage", "Who", "For"):

@@ -97,3 +97,5 @@ def _print_dry_run(result: dry_runs.DryRun) -> None:
         say(f"\n{heading}", bold=True)
         for line in lines:
             say(f"  {line}")
+    for warning in result.warnings:
+        say(f"\n{warning}", "yellow")

@@ -11,7 +11,7 @@ from towpath.commands.views import logs as log_reader
 from towpath.commands.views import show as operation
 from towpath.model import listed, one_line
 
-_MARKS = {"pass": "✓", "set aside": "↷", "not run": "·"}
+_MARKS = {"pass": "✓", "set aside": "↷", "skipped": "↷", "not run": "·"}
 
 
 @click.command()

@@ -1,12 +1,14 @@
 """`towpath status`: every ticket by its state. The end of a run prints them in the same way."""
 
 import time
+from pathlib import Path
 
 import click
 
 from towpath.cli.arguments import json_option
-from towpath.cli.output import COLOURS, print_json, print_styled, say, styled
+from towpath.cli.output import COLOURS, print_json, print_styled, remark, say, styled
 from towpath.commands.project import Project
+from towpath.commands.settings import settings_file
 from towpath.commands.views import status as operation
 from towpath.commands.views.status import Row, Status
 from towpath.model import one_line, spoken
@@ -26,7 +28,10 @@ _MOST_OPEN, _MOST_CLOSED = 50, 10
 @json_option
 def status(everything: bool, as_json: bool) -> None:
     """What needs you, what is running, and why the rest is not."""
-    result = operation.status(Project())
+    project = Project()
+    result = operation.status(project)
+    for line in settings_file.ignored(project.repo, Path.cwd(), everywhere=False):
+        remark(line, "yellow")
     if as_json:
         print_json(result)
         return

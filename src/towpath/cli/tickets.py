@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from towpath.cli.arguments import TEXT, TICKET, IssueId, json_option, ticket_argument
 from towpath.cli.output import print_json, print_result, remark, say
 from towpath.commands.project import Project
-from towpath.commands.tickets import changes
+from towpath.commands.tickets import changes, write_sets
 from towpath.core.editing import priority_of
 from towpath.core.events import Edit
 from towpath.model import Request, replace
@@ -17,7 +17,11 @@ from towpath.model.text import MOST_BODY
 
 _body = click.option("--body", type=TEXT, help="What to do and how to tell that it is done; - reads standard input.")
 _writes = click.option(
-    "--writes", metavar="PATTERN", type=TEXT, multiple=True, help="A path or glob that it will change."
+    "--writes",
+    metavar="PATTERN",
+    type=TEXT,
+    multiple=True,
+    help="A path or glob that it will change: from the root, or with ./ from here.",
 )
 _after = click.option("--after", type=TICKET, multiple=True, help="A ticket that must land first.")
 _priority = click.option(
@@ -78,10 +82,12 @@ def add(
 
         result = issue_reader.add(Project(), issues, labels)
     else:
+        project = Project()
+        writes = write_sets.anchored(project.repo, Path.cwd(), writes)
         request = Request(
             title or "", ticket_id or "", _body_of(body) or "", writes, _blockers(after), priority_of(priority or "0")
         )
-        result = changes.add(Project(), [replace(request, accept=accept or "", refactor=refactor)])
+        result = changes.add(project, [replace(request, accept=accept or "", refactor=refactor)])
     if as_json:
         print_json({"id": result.ids[0] if len(result.ids) == 1 else None, **asdict(result)})
         return
@@ -123,15 +129,16 @@ def edit(
     --writes and --after replace the old lists. The title, the priority, --accept and --refactor can change at any time,
     and --accept '' removes the command.
     """
+    project = Project()
     change = Edit(
         ticket_id,
         title,
         _body_of(body),
-        writes if writes or no_writes else None,
+        write_sets.anchored(project.repo, Path.cwd(), writes) if writes or no_writes else None,
         _blockers(after) if after or no_after else None,
         None if priority is None else priority_of(priority),
         accept,
         refactor,
     )
-    result = changes.edit(Project(), change)
+    result = changes.edit(project, change)
     print_result(result, as_json, f"{result.id}: {result.message}")

@@ -5,11 +5,12 @@ overloaded   a growing pause
 no_credit, bad_login   until a person acts
 """
 
-from towpath.core import Attempt, Ticket, Transaction, questions
+from towpath.core import Attempt, Ticket, Transaction, escalation, questions
 from towpath.core.state import Outage
 from towpath.core.status import NeedsPerson, WaitReason
 from towpath.model import Settings, listed, replace, spoken
 from towpath.model.attempt import Trouble
+from towpath.model.settings import Stage
 
 MOST_IN_A_ROW = 24
 _FIRST_PAUSE, _LONGEST_PAUSE = 5.0, 1800.0
@@ -31,8 +32,13 @@ def stand_ins(settings: Settings, name: str) -> list[str]:
     return chain
 
 
+def all_for(settings: Settings, stage: Stage) -> list[str]:
+    """Every agent that may come to run the stage."""
+    return list(dict.fromkeys(name for rung in escalation.ladder(stage) for name in stand_ins(settings, rung.agent)))
+
+
 def eligible(settings: Settings, ticket: Ticket, stage: str) -> list[str]:
-    names = stand_ins(settings, settings.stage[stage].agent)
+    names = stand_ins(settings, escalation.rung(settings, ticket, stage).agent)
     return [
         name for name in names if stage != "arm" or settings.agents[name].vendor.casefold() not in ticket.change.vendors
     ]

@@ -2,15 +2,27 @@
 
 import re
 
-from towpath.core import accounts, backups, budgets, checks, outside_changes, path_locks, questions, receipts, rework
+from towpath.core import (
+    accounts,
+    backups,
+    budgets,
+    checks,
+    outside_changes,
+    path_locks,
+    questions,
+    receipts,
+    rework,
+    spares,
+)
 from towpath.core.backoff import pause
 from towpath.core.jobs import Attempt, JobError
 from towpath.core.lifecycle import proceed
 from towpath.core.stages import KINDS, write
 from towpath.core.stages.wait import MOST_BLOCKED
+from towpath.core.state import times_of
 from towpath.core.ticket import Feedback, Ticket
 from towpath.core.transaction import Transaction
-from towpath.model import Result, Work, replace
+from towpath.model import Result, Usage, Work, replace
 from towpath.model.attempt import IN_TICKET_WORKTREE
 
 _NOT_FOUND = 127
@@ -23,16 +35,29 @@ def finished(tx: Transaction, job: Attempt, answer: Result | JobError) -> None:
     ticket = tx.find(job.ticket)
     if job.check:
         checks.finished(tx, job, result)
+    elif job.role == "prepare":
+        spares.finished(tx, job, result)
     elif ticket and ticket.job == job.key:
-        ticket.job, paths_before = "", ticket.change.paths
+        ticket.job, paths_before, before, noted = "", ticket.change.paths, ticket.copied(), len(tx.notes)
         if job.role != "probe":
             _book(tx, ticket, job, result)
         if _is_about_the_work(tx, job, result, ticket) and not (job.stop or ticket.closed):
             _judge(tx, ticket, job, result)
+            if job.role not in ("probe", "update") and (result.outcome == "finished" or _came_back(before, ticket)):
+                tx.notes[noted] = replace(tx.notes[noted], changed_outcome=_changed_outcome(before, ticket))
         _settle_paths(tx, ticket, paths_before)
     outside_changes.answer_for(tx, job, result)
     if result.worktree:
         backups.something_changed(tx)
+
+
+def _came_back(before: Ticket, after: Ticket) -> bool:
+    return after.change.feedback is not None and after.change.feedback is not before.change.feedback
+
+
+def _changed_outcome(before: Ticket, after: Ticket) -> bool:
+    has_asked = after.question is not None and after.question.kind in ("questions", "secret", "concerns")
+    return has_asked or _came_back(before, after) or (before.patch, before.write_set) != (after.patch, after.write_set)
 
 
 def _is_about_the_work(tx: Transaction, job: Attempt, result: Result, ticket: Ticket) -> bool:
@@ -61,7 +86,7 @@ def _judge(tx: Transaction, ticket: Ticket, job: Attempt, result: Result) -> Non
     elif result.outcome == "held_back":
         questions.ask(tx, ticket, "size", f"{result.detail} Approve its size, or reject it.")
     elif result.outcome == "over_budget":
-        budgets.cut_off(tx, ticket, result.usage)
+        budgets.cut_off(tx, ticket, job, result.usage)
     elif job.role == "update":
         _updated(tx, ticket, job, result)
     else:
@@ -85,7 +110,7 @@ def _settle_paths(tx: Transaction, ticket: Ticket, paths_before: tuple[str, ...]
 
 def _book(tx: Transaction, ticket: Ticket, job: Attempt, result: Result) -> None:
     """Record what holds however the attempt ended."""
-    agent, stage = tx.settings.agents.get(job.agent), tx.settings.stage.get(job.stage)
+    agent = tx.settings.agents.get(job.agent)
     checkout, change, spend = ticket.checkout, ticket.change, ticket.spend
     tx.note(
         "ended",
@@ -94,11 +119,14 @@ def _book(tx: Transaction, ticket: Ticket, job: Attempt, result: Result) -> None
         stage=job.stage,
         job=job.key,
         agent=job.agent if result.began else "",
-        model=(stage.model if stage and stage.agent == job.agent else "") or (agent.model if agent else ""),
-        seconds=result.seconds,
+        model=job.model or (agent.model if agent else ""),
+        lines=ticket.work.lines if ticket.work else None,
+        **times_of(result),
         usage=result.usage if job.agent and result.began else None,
     )
     budgets.book(tx, result.usage)
+    if job.agent and (result.outcome == "finished" or result.usage != Usage()):
+        budgets.note_attempt(tx, job.agent, result.usage)
     spend.usage, spend.budgeted = spend.usage + result.usage, spend.budgeted + result.usage
     if result.worker and job.role in IN_TICKET_WORKTREE:
         note_worker(tx, ticket, result)

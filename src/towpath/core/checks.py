@@ -8,7 +8,7 @@ the missing ones start, and the rest are stopped.
 import zlib
 
 from towpath.core import Attempt, Ticket, Transaction, backoff, questions, receipts, red_base, rework, setup_inputs
-from towpath.core.state import Check
+from towpath.core.state import Check, times_of
 from towpath.model import Command, Result, Settings, replace
 from towpath.model.evidence import Subject
 
@@ -156,7 +156,7 @@ def forget_failures(tx: Transaction) -> None:
 
 def finished(tx: Transaction, job: Attempt, result: Result) -> None:
     ticket = tx.find(job.ticket)
-    about = {"stage": job.stage, "job": job.key, "seconds": result.seconds}
+    about = {"stage": job.stage, "job": job.key, "purpose": job.purpose, **times_of(result)}
     if result.outcome == "stopped":
         tx.note("ended", "The check was no longer needed.", ticket, **about)
         return
@@ -174,6 +174,7 @@ def finished(tx: Transaction, job: Attempt, result: Result) -> None:
     else:
         check = replace(check, state="again" if check.runs - check.failures < tx.settings.attempts else "error")
     tx.checks[job.check] = check
-    tx.note("ended", check.summary, ticket, **about)
+    is_a_verdict = job.purpose in ("", "accept") and job.commit != job.base and check.state in ("passed", "failed")
+    tx.note("ended", check.summary, ticket, changed_outcome=check.state == "failed" if is_a_verdict else None, **about)
     if len(tx.checks) > MOST_KEPT:
         del tx.checks[min(tx.checks, key=lambda key: tx.checks[key].at)]

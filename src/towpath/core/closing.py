@@ -1,11 +1,12 @@
 """The two ways in which a ticket ends."""
 
 from towpath.core import Cancelled, Ticket, Transaction, backups, questions, receipts
-from towpath.core.jobs import Cleaned, CleanUp, JobError
+from towpath.core.jobs import Cleaned, CleanUp, Expire, JobError
 from towpath.core.lifecycle import Move, move
 from towpath.core.status import Landed, TakenOver
 
 _MOST_CLEANUPS = 2
+_CLOSED_BETWEEN_EXPIRIES = 25
 
 
 def may_close(ticket: Ticket) -> bool:
@@ -29,6 +30,7 @@ def cancel(tx: Transaction, ticket: Ticket, _reason: str) -> None:
 def _closed(tx: Transaction, ticket: Ticket, how: str, text: str) -> None:
     ticket.claim.holds_paths = False
     tx.note(how, text, ticket)
+    tx.run.closed_since_expiry += 1
     if ticket.spend.starts:
         tx.shared.awaiting_cleanup = (*tx.shared.awaiting_cleanup, ticket.id)
 
@@ -49,3 +51,18 @@ def cleaned(tx: Transaction, job: CleanUp, result: Cleaned | JobError) -> None:
     ticket.job, ticket.checkout.path = "", "" if removed else ticket.checkout.path
     if result.detail:
         tx.note("cleaned" if removed else "kept", result.detail, ticket)
+
+
+def expire(tx: Transaction) -> None:
+    """When a run starts, and then now and again."""
+    run = tx.run
+    is_due = (run.is_expiry_due and tx.closed) or run.closed_since_expiry >= _CLOSED_BETWEEN_EXPIRIES
+    run.is_expiry_due = False
+    if is_due and not tx.is_running(Expire):
+        run.closed_since_expiry = 0
+        tx.start(Expire())
+
+
+def expired(tx: Transaction, _: Expire, result: Cleaned | JobError) -> None:
+    if result.detail:
+        tx.note("expired" if isinstance(result, Cleaned) else "warning", result.detail)

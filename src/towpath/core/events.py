@@ -28,7 +28,7 @@ class Signal(Record, frozen=True):
     """News from an attempt that is still running."""
 
     key: str
-    kind: Literal["alert", "checkpoint"]
+    kind: Literal["alert", "checkpoint", "setup"]
     text: str = ""
 
 

@@ -4,7 +4,7 @@ A `Measure` job reads the results that checks have left, and answers with the ev
 needs. That run is a check like any other, so it waits for a slot, is shared between tickets and outlives the engine.
 """
 
-from towpath.core import Ticket, Transaction, checks, concerns, questions, receipts, rework
+from towpath.core import Ticket, Transaction, checks, concerns, evidence_text, questions, receipts, rework
 from towpath.core.checks import Checks
 from towpath.core.jobs import JobError, Measure
 from towpath.core.lifecycle import proceed
@@ -91,6 +91,8 @@ def _record(tx: Transaction, ticket: Ticket, job: Measure, result: Evidence) -> 
             rework.set_tidy_up_aside(tx, ticket, concerns.told(raised))
             return
     known.patch, known.recipe, known.result, known.measuring = ticket.patch, job.recipe, result, None
+    if result.is_measured:
+        tx.note("measured", evidence_text.headline(result), ticket, changed_outcome=bool(result.concerns))
     for concern in result.concerns:
         tx.note("concern", concern.text, ticket)
     if result.flaky:

@@ -21,6 +21,7 @@ class Attempt(_Job, frozen=True, kw_only=True, tag="attempt"):
     stage: str
     number: int = 1
     agent: str = ""
+    model: str = ""  # in place of the agent's own
     commit: str = ""
     base: str = ""
     onto: str = ""  # what a stacked ticket builds on, in place of the base
@@ -28,6 +29,7 @@ class Attempt(_Job, frozen=True, kw_only=True, tag="attempt"):
     quick: bool = False
     afresh: bool = False  # a check that is run again gets a new checkout
     allowance: Allowance = Allowance()
+    is_share: bool = False  # some of the budget is kept back for the attempts beside it
     purpose: Purpose = ""
     only: tuple[str, ...] = ()
     command: str = ""
@@ -61,6 +63,10 @@ class Survey(_Job, frozen=True, kw_only=True, tag="survey"):
 
 class CleanUp(_Job, frozen=True, kw_only=True, tag="clean_up"):
     """Reclaim a closed ticket's worktree, if that loses nothing."""
+
+
+class Expire(_Job, frozen=True, kw_only=True, tag="expire"):
+    """Delete what closed tickets left that is past its retention, and is no only copy."""
 
 
 class Publish(_Job, frozen=True, kw_only=True, tag="publish"):
@@ -101,7 +107,7 @@ class Track(_Job, frozen=True, kw_only=True, tag="track"):
 
 
 _ForgeJob = Ship | Follow | MergePull | Track
-Job = Attempt | Measure | BuildCandidate | Land | Survey | CleanUp | Publish | Notify | _ForgeJob
+Job = Attempt | Measure | BuildCandidate | Land | Survey | CleanUp | Expire | Publish | Notify | _ForgeJob
 
 
 class Refusal(Record, frozen=True):
@@ -126,6 +132,7 @@ class Candidate(Record, frozen=True, tag="candidate"):
     objections: tuple[Objection, ...] = ()
     burned: tuple[Objection, ...] = ()  # in the branch's history, which does not land
     refusal: Refusal | None = None
+    setup_seconds: float = 0.0  # for the hooks
 
 
 class Landing(Record, frozen=True, tag="landing"):

@@ -7,7 +7,7 @@ ticket in its way needs a person, since that wait has no end in sight.
 
 from collections import Counter
 
-from towpath.core import Attempt, Ticket, Transaction, accounts, budgets, path_locks, receipts
+from towpath.core import Attempt, Ticket, Transaction, accounts, budgets, path_locks, receipts, skipping
 from towpath.core.checks import Checks
 from towpath.core.landing import LANDERS
 from towpath.core.stages import KINDS
@@ -91,6 +91,8 @@ class Obstacles:
 
     def to_start(self, ticket: Ticket, name: str) -> WaitReason | None:
         tx, stage = self._tx, self._settings.stage[name]
+        if skipping.reason(ticket, self._settings, name):
+            return None
         role = KINDS[stage.kind].role if stage.kind in KINDS else None
         if role == "probe" and not isinstance(ticket.status, Backlog):
             is_held_up = self._probes >= _MOST_PROBES or tx.run.stopping == "late"
@@ -174,4 +176,4 @@ class Obstacles:
         most = self._settings.agents[agent].slots
         if most is not None and self._agents[agent] >= most:
             return WaitReason("slot", f"Waits for {agent}, which may run only {most} at once.")
-        return budgets.obstacle(self._tx, ticket)
+        return budgets.obstacle(self._tx, ticket, agent)

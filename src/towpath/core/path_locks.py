@@ -1,14 +1,15 @@
 """Who holds which paths.
 
 A ticket holds its write-set, widened by what it has changed, from before its build until it closes. While it waits
-for a person it keeps only what it has changed. No ticket waits for paths while it holds any, so none can deadlock.
+for a person it keeps only what it has changed, and only against tickets that name one of those files or change one.
+No ticket waits for paths while it holds any, so none can deadlock.
 """
 
 from collections.abc import Collection, Iterable
 from functools import lru_cache
 
 from towpath.core import BaseRed, Ticket
-from towpath.model import Record, Settings, globs
+from towpath.model import Record, Settings, folded, globs
 
 EVERYTHING = ("**",)
 
@@ -58,15 +59,23 @@ def rival(ticket: Ticket, others: Collection[Ticket], settings: Settings) -> str
     return next((lock.ticket.id for lock in obstacles(wanted(ticket, settings), held(others, settings))), None)
 
 
+@lru_cache(maxsize=32768)
+def _named(writes: tuple[str, ...], changed: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(map(folded, changed)).union(*map(globs.names, writes))
+
+
 def clash(mine: PathLock, theirs: PathLock) -> str | None:
     """The pattern of theirs that stands in my way."""
     if mine.ticket.id in (theirs.ticket.id, *theirs.ticket.claim.stack) or theirs.ticket.id in mine.ticket.claim.stack:
         return None
+    if theirs.ticket.question:
+        named = _named(mine.ticket.write_set, mine.ticket.change.paths)
+        return next((pattern for pattern in theirs.patterns if globs.names(pattern) & named), None)
     for pattern in theirs.patterns:
         for own in mine.patterns:
             if globs.overlap(own, pattern):
                 return pattern
-    return EVERYTHING[0] if theirs.alone or (mine.alone and not theirs.ticket.question) else None
+    return EVERYTHING[0] if theirs.alone or mine.alone else None
 
 
 class LockIndex:
@@ -112,7 +121,7 @@ def obstacles(mine: PathLock, locks: Iterable[PathLock]) -> list[PathLock]:
 
 def explain(mine: PathLock, theirs: PathLock, *, holds: bool) -> str:
     other = theirs.ticket.id
-    if mine.alone:
+    if mine.alone and not theirs.ticket.question:
         reason = f"It has no write-set, so it runs alone, after {other}"
     elif theirs.alone:
         reason = f"Waits for {other}, which has no write-set and so runs alone"

@@ -9,11 +9,11 @@ There is no cursor. The next stage is the first without a receipt that holds, so
 
 from typing import Literal
 
-from towpath.core import Ticket, Transaction, concerns
+from towpath.core import Ticket, Transaction, concerns, skipping
 from towpath.core.ticket import Receipt
 from towpath.model import Doubt, Settings, Work, replace
 
-Outcome = Literal["pass", "set aside", "not run"]
+Outcome = Literal["pass", "set aside", "not run", "skipped"]
 
 
 def is_built(ticket: Ticket) -> bool:
@@ -26,7 +26,11 @@ def _judges_the_patch(settings: Settings, stage: str) -> bool:
 
 
 def holds(ticket: Ticket, settings: Settings, stage: str) -> bool:
+    """A stage stays skipped only for as long as it would be skipped again."""
     receipt = ticket.receipts.stages.get(stage)
+    if receipt and receipt.result == "skipped":
+        is_settled = ticket.closed or (is_built(ticket) and skipping.is_before_build(settings, stage))
+        return bool(is_settled or skipping.reason(ticket, settings, stage))
     return receipt is not None and (receipt.patch == ticket.patch or not _judges_the_patch(settings, stage))
 
 
@@ -36,7 +40,8 @@ def next_stage(ticket: Ticket, settings: Settings) -> str:
 
 def verdicts(ticket: Ticket, settings: Settings) -> list[str]:
     """The stages that have passed this patch."""
-    return [name for name in settings.stages if holds(ticket, settings, name) and _judges_the_patch(settings, name)]
+    held = (name for name in settings.stages if holds(ticket, settings, name) and _judges_the_patch(settings, name))
+    return [name for name in held if ticket.receipts.stages[name].result != "skipped"]
 
 
 def standing_doubts(ticket: Ticket) -> list[Doubt]:

@@ -1,6 +1,6 @@
 """What a failure leads to: another try, a return to the builder, or a person. Each spends from a stored budget."""
 
-from towpath.core import Ticket, Transaction, backoff, questions, receipts
+from towpath.core import Ticket, Transaction, backoff, escalation, questions, receipts
 from towpath.core.lifecycle import Move, move, proceed
 from towpath.core.status import ConfirmingLanded
 from towpath.core.ticket import Feedback, Receipts
@@ -33,23 +33,28 @@ def try_again(tx: Transaction, ticket: Ticket, stage: str, summary: str, detail:
         proceed(tx, ticket, tx.now + backoff.pause(failures(ticket, stage)), f"{stage}: {summary}")
 
 
-def return_to_author(tx: Transaction, ticket: Ticket, feedback: Feedback) -> bool:
+def return_to_author(tx: Transaction, ticket: Ticket, feedback: Feedback, *, is_at_fault: bool = False) -> bool:
     """Drop the receipts from the work's author on. Returns False if no stage before this one writes anything."""
     stages = tx.settings.stages
     reached = stages[: stages.index(feedback.stage) + 1] if feedback.stage in stages else stages
     authors = [name for name in reached if tx.settings.stage[name].is_author]
     if not authors:
         return False
-    kept = stages[: stages.index("build" if "build" in authors else authors[-1])]
+    author = "build" if "build" in authors else authors[-1]
+    kept = stages[: stages.index(author)]
+    if is_at_fault:
+        escalation.note_failure(tx.settings, ticket, author)
     earlier = {name: receipt for name, receipt in ticket.receipts.stages.items() if name in kept}
     ticket.receipts = Receipts(stages=earlier)
     ticket.change.feedback, ticket.change.before_tidy = replace(feedback, patch=ticket.patch), None
     return True
 
 
-def send_back(tx: Transaction, ticket: Ticket, stage: str, summary: str, detail: str = "") -> None:
+def send_back(
+    tx: Transaction, ticket: Ticket, stage: str, summary: str, detail: str = "", *, is_at_fault: bool = True
+) -> None:
     """The stage found fault with the work: its author gets it back at once."""
-    if return_to_author(tx, ticket, Feedback(stage, summary, detail)):
+    if return_to_author(tx, ticket, Feedback(stage, summary, detail), is_at_fault=is_at_fault):
         proceed(tx, ticket)
         spend_try(tx, ticket, stage, summary, detail)
     else:
@@ -85,7 +90,7 @@ def conflicted(tx: Transaction, ticket: Ticket, onto: str, paths: tuple[str, ...
     tx.note("conflict", summary, ticket, paths=paths)
     ticket.change.repair = Repair(ticket.work, onto, paths, rivals)
     ticket.checkout.needs_update = ticket.checkout.needs_rewind = False
-    send_back(tx, ticket, "merge", summary)
+    send_back(tx, ticket, "merge", summary, is_at_fault=False)
 
 
 def stop_for_doubts(tx: Transaction, ticket: Ticket) -> None:

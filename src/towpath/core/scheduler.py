@@ -8,10 +8,13 @@ from towpath.core import (
     accept,
     budgets,
     concerns,
+    escalation,
     evidence,
     questions,
     receipts,
     rework,
+    skipping,
+    spares,
 )
 from towpath.core.checks import Checks, note_pass
 from towpath.core.landing import LANDERS, stacks
@@ -22,7 +25,6 @@ from towpath.core.status import Active, Backlog, Polling, WaitReason
 from towpath.model import replace
 from towpath.model.attempt import Role
 from towpath.model.evidence import Subject
-from towpath.model.usage import Allowance
 
 
 def is_schedulable(ticket: Ticket) -> bool:
@@ -161,6 +163,12 @@ class Scheduler:
     def _begin_stage(self, ticket: Ticket, name: str) -> None:
         kind = KINDS[self._settings.stage[name].kind]
         ticket.stage = name
+        if why := skipping.reason(ticket, self._settings, name):
+            receipts.give(self._tx, ticket, name, "skipped", note=why)
+            proceed(self._tx, ticket)
+            if self._tx.run.briefs is None:
+                self._advance(ticket)
+            return
         kind.before_start(self._tx, ticket, name)
         if kind.role is None or ticket.question:
             return
@@ -173,16 +181,19 @@ class Scheduler:
         tx = self._tx
         number = ticket.spend.starts.get(name, 0) + (0 if role == "update" else 1)
         onto = stacks.stack_base(tx, ticket)[0] if stacks.below(tx, ticket) else ""
-        allowance = budgets.allowance(tx, ticket) if agent else Allowance()
-        job = Attempt(
-            ticket=ticket.id, role=role, stage=name, number=number, agent=agent, allowance=allowance, onto=onto
-        )
+        job = Attempt(ticket=ticket.id, role=role, stage=name, number=number, agent=agent, onto=onto)
+        if agent:
+            (allowance, is_share), rung = (
+                budgets.allowance(tx, ticket, agent),
+                escalation.rung(self._settings, ticket, name),
+            )
+            job = replace(job, allowance=allowance, is_share=is_share, model=rung.model if rung.agent == agent else "")
+        spares.note_start(tx, job)
         if name in concerns.reviews(self._settings) and role == "review":
             job = replace(job, concerns=concerns.for_review(ticket, self._settings))
         ticket.job, ticket.spend.starts = tx.start(job).key, ticket.spend.starts | {name: number}
         if role == "update":
             tx.note("started", "Bringing the work up to date.", ticket, job=ticket.job)
         elif role != "probe":  # it may be asked hundreds of times
-            tx.note(
-                "started", f"{agent or 'The command'} starts{' again' if number > 1 else ''}.", ticket, job=ticket.job
-            )
+            how = " again" * (number > 1) + (f", with {job.model}" if job.model and name in ticket.spend.rungs else "")
+            tx.note("started", f"{agent or 'The command'} starts{how}.", ticket, job=ticket.job)

@@ -1,14 +1,14 @@
 """All the state that the core decides on, and what it hands back."""
 
 from copy import copy
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import field
 
 from towpath.core.backoff import Backoff
 from towpath.core.jobs import Job
 from towpath.core.ticket import Ticket
-from towpath.model import Record, Usage
+from towpath.model import Record, Result, Usage
 from towpath.model.attempt import TroubleKind
 from towpath.model.record import Editable
 
@@ -49,6 +49,11 @@ class Run(Editable):
     notices: tuple[str, ...] = ()  # of changes to the person's repository
     free_disk: int | None = None  # only if it is too little
     spent: Usage = Usage()
+    spares_due: tuple[str, ...] = ()  # the pools that may lack a checkout
+    has_prepared_checks: bool = False
+    have_spares_failed: bool = False
+    is_expiry_due: bool = True
+    closed_since_expiry: int = 0
 
     surveyed_at: float | None = None
     survey_due: bool = True
@@ -75,6 +80,7 @@ class SharedState(Editable):
     awaiting_cleanup: tuple[str, ...] = ()
     outages: dict[str, Outage] = {}
     spent_by_hour: dict[int, Usage] = {}
+    recent_usage: dict[str, tuple[Usage, ...]] = {}  # of each agent's last attempts
     push_due: bool = False
     pushes: Backoff = Backoff()
     run: Run = field(default_factory=Run)
@@ -115,6 +121,16 @@ class HistoryEntry(Record, frozen=True):
     usage: Usage | None = None
     paths: tuple[str, ...] = ()
     slots: int = 0
+    ready_seconds: float = 0.0  # these three as in an attempt's result
+    queued_seconds: float = 0.0
+    setup_seconds: float = 0.0
+    purpose: str = ""  # of a check
+    lines: int | None = None  # the size of the change that a stage began with
+    changed_outcome: bool | None = None  # it sent the work back, edited it or asked; None if it came to no end
+
+
+def times_of(result: Result) -> dict[str, Any]:
+    return {name: getattr(result, name) for name in ("seconds", "ready_seconds", "queued_seconds", "setup_seconds")}
 
 
 class Decision(Record, frozen=True):

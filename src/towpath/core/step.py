@@ -19,6 +19,7 @@ from towpath.core import (
     ownership,
     recovery,
     red_base,
+    spares,
     tracker_sync,
     user_actions,
 )
@@ -28,7 +29,15 @@ from towpath.core.scheduler import Scheduler
 from towpath.core.stages import wait
 from towpath.core.state import Decision, Run, State
 from towpath.core.transaction import LAST_PUSH, Transaction
-from towpath.model import Settings
+from towpath.model import Settings, spoken
+
+_OWN_WORK: dict[type, str] = {
+    jobs.BuildCandidate: "Merging",
+    jobs.Land: "Landing",
+    jobs.Ship: "Pushing",
+    jobs.CleanUp: "Cleaning up",
+}
+_WORTH_NOTING = 0.5
 
 
 def step(state: State, settings: Settings, happened: Sequence[events.Event], now: float) -> Decision:
@@ -62,6 +71,8 @@ def _tick(tx: Transaction, event: events.Tick) -> None:
     red_base.ask_once(tx)
     tracker_sync.notice(tx, tx.changed())
     tracker_sync.advance(tx)
+    spares.advance(tx)
+    closing.expire(tx)
 
 
 def _work(tx: Transaction) -> None:
@@ -128,7 +139,15 @@ def _stop(tx: Transaction) -> None:
 def _signalled(tx: Transaction, event: events.Signal) -> None:
     if event.kind == "checkpoint":
         backups.something_changed(tx)
-    elif job := tx.jobs.get(event.key):
+    elif (job := tx.jobs.get(event.key)) and event.kind == "setup":
+        if job.ticket:
+            tx.note(
+                "setup",
+                "Its checkout is ready." if event.text == "ready" else "Setting up its checkout.",
+                tx.find(job.ticket),
+                job=job.key,
+            )
+    elif job:
         tx.note("alert", event.text, tx.find(job.ticket), job=job.key)
 
 
@@ -149,7 +168,16 @@ def _finished(tx: Transaction, event: events.Finished) -> None:
     if job and isinstance(result, jobs.JobError) and result.base_gone:
         _base_gone(tx, job, result.detail)
     elif job:
+        _note_time(tx, job, result)
         _ON_RESULT[type(job)](tx, job, result)
+
+
+def _note_time(tx: Transaction, job: jobs.Job, result: jobs.JobResult) -> None:
+    """Of the engine's own work on git, where hooks or a large repository make that long enough to account for."""
+    seconds, setup = tx.now - job.since, result.setup_seconds if isinstance(result, jobs.Candidate) else 0.0
+    if type(job) in _OWN_WORK and seconds >= _WORTH_NOTING:
+        text = f"{_OWN_WORK[type(job)]} took {spoken(seconds)}."
+        tx.note("timed", text, job=job.key, seconds=seconds, ready_seconds=setup, setup_seconds=setup)
 
 
 def _base_gone(tx: Transaction, job: jobs.Job, text: str) -> None:
@@ -187,6 +215,7 @@ _ON_RESULT: dict[type, Callable[[Transaction, Any, Any], None]] = {
     jobs.Measure: evidence.measured,
     jobs.Survey: reconcile.surveyed,
     jobs.CleanUp: closing.cleaned,
+    jobs.Expire: closing.expired,
     jobs.Publish: backups.published,
     jobs.Notify: notifications.sent,
     jobs.Track: tracker_sync.tracked,

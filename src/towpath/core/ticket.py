@@ -16,7 +16,7 @@ from towpath.model.work import Answer
 class Receipt(Record, frozen=True):
     """What a stage concluded about one commit. `patch` is the one that it holds for."""
 
-    result: Literal["pass", "set aside", "not run"]
+    result: Literal["pass", "set aside", "not run", "skipped"]
     at: float
     commit: str = ""
     patch: str = ""
@@ -136,6 +136,7 @@ class Spend(Editable):
     budgeted: Usage = Usage()  # since a person last granted its budget
     starts: dict[str, int] = {}  # by stage
     tries: Tries = field(default_factory=Tries)
+    rungs: dict[str, int] = {}  # by stage, how often its failures have moved it up
     blocks: tuple[str, ...] = ()  # what its agent said blocked it, since it last got on
 
 

@@ -155,7 +155,8 @@ def _reject(tx: Transaction, ticket: Ticket, reason: str) -> None:
     if ticket.checkout.has_unsent:  # or it would still wait for the worker that has the large files
         ticket.approvals.size = False
     stage = {"approval": question.stage, "message": "build"}.get(question.kind, "merge")
-    rework.return_to_author(tx, ticket, Feedback(stage, "A person rejected it.", reason, must_change=stage == "merge"))
+    feedback = Feedback(stage, "A person rejected it.", reason, must_change=stage == "merge")
+    rework.return_to_author(tx, ticket, feedback, is_at_fault=True)
     tx.note("rejected", reason, ticket)
     _grant_tries(tx, ticket)
 

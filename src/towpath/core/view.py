@@ -30,7 +30,7 @@ VisibleState = Literal["queued", "running", "waiting", "needs_person", "landed",
 
 def is_work(job: Job) -> bool:
     """A ticket whose probe or pull request is being asked is still waiting."""
-    return job.role != "probe" if isinstance(job, Attempt) else not isinstance(job, CleanUp | Follow)
+    return job.role not in ("probe", "prepare") if isinstance(job, Attempt) else not isinstance(job, CleanUp | Follow)
 
 
 def cancelled_blocker(ticket: Ticket, state: State) -> str | None:

@@ -22,7 +22,10 @@ def perform(context: Context, job: Attempt) -> Result:
 
 
 def _spec(context: Context, job: Attempt) -> Spec:
-    repo, settings, ticket = context.repo, context.settings, context.ticket(job.ticket)
+    repo, settings = context.repo, context.settings
+    if job.role == "prepare":
+        return replace(spec_for(job.role, "", settings, job.commit), key=job.key, stage=job.stage, spares=job.number)
+    ticket = context.ticket(job.ticket)
     work = ticket.work
     pinned = job.base or (work.base if work else job.onto or base.tip(repo, settings, fresh=True))
     is_first_build = job.stage == "build" and not ticket.change.feedback
@@ -43,6 +46,7 @@ def _spec(context: Context, job: Attempt) -> Spec:
         allowance=job.allowance,
         added_at=ticket.added_at,
         withhold=ticket.findings.withheld,
+        writes=ticket.write_set,
     )
     if job.check:
         return _for_check(context, job, ticket, spec)
@@ -72,15 +76,14 @@ def _for_check(context: Context, job: Attempt, ticket: Ticket, spec: Spec) -> Sp
 
 def _with_agent(context: Context, job: Attempt, ticket: Ticket, spec: Spec) -> Spec:
     repo, settings = context.repo, context.settings
-    agent, stage = settings.agents[job.agent], settings.stage[job.stage]
-    model = stage.model if stage.model and job.agent == stage.agent else agent.model
+    agent = settings.agents[job.agent]
     command = agent.command if settings.temporal else anchored(agent.command, repo.root)
     sides = merging.sides(repo.git, ticket.change.repair) if ticket.change.repair else []
     prompt = Prompt(repo.root, settings, context.state, ticket, job, sides)
     spec = replace(
         spec,
         agent_name=job.agent,
-        agent=replace(agent, model=model, command=command),
+        agent=replace(agent, model=job.model or agent.model, command=command),
         prompt=prompt.first(lambda: diffs.for_reading(repo.git, spec.base, spec.commit, _MOST_DIFF)),
         background_prompt=template(repo.root, "background"),
     )

@@ -33,10 +33,12 @@ def build(context: Context, job: BuildCandidate) -> Candidate:
     tree, parents = merged.tree, [job.parent, *side]
     commit = commits.commit_tree(git, tree, parents, message, sign=sign and not is_remade)
     objections = _objections(context, ticket, job.parent, commit, changes)  # before any hook can carry it off
+    setup_seconds = 0.0
     if is_remade and not objections:
         hooked = hooks.before_commit(context, job.key, ticket.id, job.parent, commit, merged.regenerate)
+        setup_seconds = hooked.setup_seconds
         if hooked.work is None or not hooked.message:
-            return Candidate("hook_failed", refusal=hooks.refusal_of(hooked))
+            return Candidate("hook_failed", refusal=hooks.refusal_of(hooked), setup_seconds=setup_seconds)
         tree, changes = hooked.work.tree, diffs.changes(git, job.parent, hooked.work.tree)
         if not changes:
             return Candidate("hook_failed", refusal=Refusal("work", "The pre-commit hook undid the whole change.", ""))
@@ -49,7 +51,16 @@ def build(context: Context, job: BuildCandidate) -> Candidate:
     is_same = merged.regenerate and _is_same_but_for(context, work, measured, merged.regenerate)
     patch = work.patch if is_same else measured.patch
     touched, burned = _protected_among(context, ticket, job.parent, commit, changes), _burned(context, work)
-    return Candidate("built", commit, tree, patch, measured.base_tree, protected_paths=touched, burned=burned)
+    return Candidate(
+        "built",
+        commit,
+        tree,
+        patch,
+        measured.base_tree,
+        protected_paths=touched,
+        burned=burned,
+        setup_seconds=setup_seconds,
+    )
 
 
 def _shape(context: Context, ticket: Ticket, work: Work, merged: Work, *, sign: bool) -> tuple[list[str], str]:

@@ -9,7 +9,7 @@ from towpath.checkpoints import publishing
 from towpath.core import Attempt, Job, jobs
 from towpath.core.backups import is_on
 from towpath.core.jobs import JobError, JobResult, Land, Landing, Unreachable
-from towpath.engine import attempts, candidates, clean_up, evidence, hooks, notifier, pull_requests, tracker
+from towpath.engine import attempts, candidates, clean_up, evidence, hooks, notifier, pull_requests, retention, tracker
 from towpath.engine.context import Context
 from towpath.engine.survey import survey
 from towpath.forges.forge import ForgeDown
@@ -19,7 +19,7 @@ from towpath.model import UserError, listed, one_line
 
 def perform(context: Context, job: Job) -> JobResult:
     try:
-        if not isinstance(job, Attempt | jobs.Measure | jobs.Notify | jobs.CleanUp):
+        if not isinstance(job, Attempt | jobs.Measure | jobs.Notify | jobs.CleanUp | jobs.Expire):
             repo_guard.restore(context.repo, context.settings)
         return _HANDLERS[type(job)](context, job)
     except ForgeDown as error:
@@ -57,6 +57,7 @@ _HANDLERS: dict[type, Callable[[Context, Any], JobResult]] = {
     jobs.Notify: lambda context, job: notifier.deliver(context.repo, context.settings, job),
     jobs.Survey: lambda context, _: survey(context.repo, context.settings, context.state),
     jobs.CleanUp: clean_up.perform,
+    jobs.Expire: lambda context, _: retention.perform(context),
     jobs.Ship: pull_requests.ship,
     jobs.Follow: pull_requests.follow,
     jobs.MergePull: pull_requests.merge,

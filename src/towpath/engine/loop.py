@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from towpath.attempts.folder import collect_signals
-from towpath.checkouts import scratch
+from towpath.checkouts import pool
 from towpath.core import Attempt, HistoryEntry, Job, State
 from towpath.core.events import Ended, Event, Finished, Slept, Started, Tick
 from towpath.core.jobs import BuildCandidate
@@ -67,9 +67,10 @@ class Engine:
             self._repo.home.mkdir(parents=True, exist_ok=True)  # a started ticket's worktree may be in an earlier one
             _ = self._repo.hooks_folder, self._repo.signs_commits  # before any agent can change them
             try:
+                pool.trim(self._repo, self._settings)  # after a crash, its services may be gone
                 state = self._loop(pipe)
                 self._store.change(lambda state: step(state, self._settings, [Ended()], time.time()))
-                scratch.discard_idle(self._repo, self._settings)
+                pool.trim(self._repo, self._settings)
                 return state
             finally:
                 signal.set_wakeup_fd(-1)
@@ -110,7 +111,7 @@ class Engine:
             if earlier is None:
                 threading.Thread(target=self._run_job, args=(context, job), name=key, daemon=True).start()
         for key, job in self._performing.items():
-            if key not in state.jobs and isinstance(job, Attempt) and job.role == "probe":
+            if key not in state.jobs and isinstance(job, Attempt) and job.role in ("probe", "prepare"):
                 self._executor.forget(key)
         self._performing = state.jobs
 

@@ -15,7 +15,7 @@ from towpath.evidence import narrowing, report_files
 from towpath.evidence.report_files import Reading
 from towpath.evidence.runner_output import CargoLines, GoEvents
 from towpath.git import Git
-from towpath.model import Spec, one_line, replace, storable
+from towpath.model import Spec, one_line, replace, storable, text_of
 from towpath.model.evidence import Case, Inventory
 from towpath.system.files import names_in, read_small, stat_of
 
@@ -38,7 +38,7 @@ class Collector:
     def __init__(self, spec: Spec, checkout: Path, exchange: Path, tmp: str) -> None:
         self._spec, self._checkout = spec, checkout
         self._folder, self._pipe = report_path(exchange).parent, exchange / "pytest" / _PYTEST_PIPE
-        self._command = spec.command if isinstance(spec.command, str) else " ".join(spec.command or ())
+        self._command = text_of(spec.command or "")
         self._places = {f"{checkout}/": "", tmp: "$TMPDIR"}
         self._go, self._cargo = GoEvents(), CargoLines()
         self._piped = bytearray()

@@ -18,7 +18,7 @@ _ENDINGS: dict[str, Ending] = {"finished": "passed", "failed": "failed", "timeou
 
 
 def inventory_of(result: Result) -> Inventory:
-    ending, seconds = _ENDINGS.get(result.outcome, "error"), result.seconds - result.setup_seconds
+    ending, seconds = _ENDINGS.get(result.outcome, "error"), result.seconds - result.ready_seconds
     return replace(Inventory.unpacked(result.tests), ending=ending, seconds=seconds)
 
 

@@ -14,7 +14,7 @@ from towpath.evidence.change import Change
 from towpath.evidence.mixed_run import MixedRun
 from towpath.evidence.suite import Suite
 from towpath.evidence.suite_diff import SuiteDiff
-from towpath.model import Settings, replace
+from towpath.model import Settings, Work, replace
 from towpath.model.evidence import Evidence, Inventory, Purpose, RunNeeded, Subject
 
 _REPEATS_OF_A_FAILURE, _REPEATS_OF_A_LOSS = 4, 2
@@ -37,6 +37,11 @@ def measure(change: Change, settings: Settings, lookup: Lookup, *, is_refactor: 
         return Evidence(gap=wording.no_report_on_base(own or Inventory(ending="passed")))
     if base is None:
         return RunNeeded(base_subject, own.seconds if own else None)
+    if own and own.cases and base.ending == "passed" and not (base.cases or base.problem):
+        # A check of only what changed runs nothing on the base, until it is told of the same paths.
+        base = lookup(again := _base_again(work))
+        if base is None:
+            return RunNeeded(replace(again, commit=change.commit(again.tree, again.base)), own.seconds)
     if base.problem or not base.passed():
         return Evidence(gap=wording.no_report_on_base(base))
     if own is None or own.ending != "passed":
@@ -47,6 +52,11 @@ def measure(change: Change, settings: Settings, lookup: Lookup, *, is_refactor: 
         return _Measurement(change, lookup, base, own).evidence(is_refactor=is_refactor)
     except Needs as needed:
         return RunNeeded(needed.subject, own.seconds)
+
+
+def _base_again(work: Work) -> Subject:
+    """A check may run only what a diff affects. As an undoing of the work, the base affects the same tests."""
+    return Subject("", work.base_tree, work.head, purpose="base-again", round=int(work.tree[:7], 16))
 
 
 def timeout_for(run: RunNeeded, most: float) -> float:
@@ -165,13 +175,12 @@ class _Measurement:
     def _run(self, purpose: Purpose, number: int = 0, only: tuple[str, ...] = ()) -> Inventory:
         change, work = self._change, self._change.work
         if purpose == "base-again":
-            # A check may run only what a diff affects. As an undoing of the work, the base affects the same tests.
-            tree, parent, number = work.base_tree, work.head, int(work.tree[:7], 16)
+            subject = _base_again(work)
         elif purpose == "work-again":
-            tree, parent = work.tree, work.base
+            subject = Subject("", work.tree, work.base, purpose=purpose, round=number)
         else:
-            tree, parent = change.old_tests_tree if purpose == "old-tests" else change.old_code_tree, work.base
-        subject = Subject("", tree, parent, purpose=purpose, round=number, only=only)
+            tree = change.old_tests_tree if purpose == "old-tests" else change.old_code_tree
+            subject = Subject("", tree, work.base, purpose=purpose, round=number, only=only)
         if (inventory := self._lookup(subject)) is None:
-            raise Needs(replace(subject, commit=change.commit(tree, parent)))
+            raise Needs(replace(subject, commit=change.commit(subject.tree, subject.base)))
         return inventory

@@ -7,7 +7,7 @@ from towpath.core import protected_paths
 from towpath.core.stages import KINDS
 from towpath.evidence import scripts
 from towpath.git import Repo, decode
-from towpath.model import Command, Request, Settings, globs, storable
+from towpath.model import Command, Request, Settings, globs, storable, text_of
 from towpath.model.text import MOST_FILE
 
 # What a package manager runs as it installs, and so before every check.
@@ -35,7 +35,7 @@ def changed(
     whole = protected_paths.among(map(storable, paths), settings, str(folder.relative_to(repo.root)) if in_tree else "")
     stages = (KINDS[stage.kind].command(stage) for stage in settings.stage.values() if stage.kind in KINDS)
     commands = (settings.check, settings.check_quick, *stages, *more)
-    texts = [command if isinstance(command, str) else " ".join(command) for command in commands if command]
+    texts = [text_of(command) for command in commands if command]
     texts += [_ON_INSTALL] if settings.setup and "package.json" in paths else []
     read: dict[tuple[str, str], str | None] = {}
 

@@ -40,13 +40,14 @@ class DiffSummary:
         self._files = 0
         self._comments = 0
         self._code = False
+        self.lines: int | None = 0  # added and removed; None once there is a change to a file that is not text
         self.with_markers: dict[str, None] = {}
 
     def add(self, path: str, lines: Iterable[bytes], *, appended: bool) -> None:
         """Line numbers never count. In an append-only file the neighbouring lines do not either."""
         self._files += 1
         in_hunk = False
-        blobs = b""
+        blobs, header = b"", []
         for line in lines:
             if line.startswith(b"@@"):
                 in_hunk = True
@@ -54,12 +55,14 @@ class DiffSummary:
             elif not in_hunk and line.startswith(b"index "):
                 blobs = line
             elif not in_hunk:
+                header.append(line)
                 if not appended or not re.match(rb"new file mode 100644|--- ", line):
                     self._digest.update(line + b"\n")
             elif line[:1] in (b"+", b"-"):
                 self._digest.update(line + b"\n")
                 if line[:1] == b"+" and is_marker(line[1:]):
                     self.with_markers[path] = None
+                self.lines = None if self.lines is None else self.lines + 1
                 text = line[1:].strip()
                 is_code = bool(text) and not is_comment(path, text)
                 self._comments += bool(text) and not is_code
@@ -69,6 +72,7 @@ class DiffSummary:
         if not in_hunk:  # a binary file, or a change of mode
             self._digest.update(blobs)
             self._code = True
+            self.lines = None if any(line.startswith(b"Binary") for line in header) else self.lines
 
     @property
     def identity(self) -> str:

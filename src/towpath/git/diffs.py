@@ -64,7 +64,10 @@ def described(git: Git, work: Work, append_only: tuple[str, ...]) -> tuple[Work,
         _recent.clear()
     _recent[work.base_tree, work.tree] = found
     markers = tuple(map(storable, reading.with_markers))
-    return replace(work, patch=reading.identity, comments_only=reading.comments_only, markers=markers), found
+    lines = None if any(change.new_mode == "160000" for change in found) else reading.lines  # a pin brings any amount
+    return replace(
+        work, patch=reading.identity, comments_only=reading.comments_only, markers=markers, lines=lines
+    ), found
 
 
 def for_reading(git: Git, base: str, head: str, most: int) -> str:

@@ -38,9 +38,13 @@ class Listing(NamedTuple):
 
 def list_files(git: Git) -> Listing:
     asked = ("ls-files", "-z", "-v", "--stage", "--others", "--modified", "--exclude-standard")
-    entries = git.fields(*asked)
+
+    def unusual() -> list[str]:
+        return [entry for entry in git.fields(*asked) if entry[0] != "H"]
+
+    entries = unusual()
     if reveal_hidden(git, [entry[:2] + entry.partition("\t")[2] for entry in entries if entry[0] in "hsS"]):
-        entries = git.fields(*asked)
+        entries = unusual()
     found = Listing([entry[2:] for entry in entries if entry[0] == "?"], [], {})
     for entry in (entry for entry in entries if entry[0] in "CcMm"):
         facts, _, path = entry[2:].partition("\t")

@@ -114,6 +114,20 @@ def _fill(repo: Repo, path: Path, files: str | None) -> None:
     write_atomically(git_dir / "locked", LOCK_REASON.encode())
 
 
+def note_path(path: Path, new: Path) -> None:
+    """Tell git where a worktree is, or is about to be."""
+    if git_dir := git_dir_of(path):
+        write_atomically(git_dir / "gitdir", bytes(new / ".git") + b"\n", shared=True)
+
+
+def forget_deleted(repo: Repo, path: Path) -> None:
+    """Git's entry for a worktree of ours whose folder is gone would go on holding its branch."""
+    with repo.locked():
+        for git_dir in git_dirs(repo.common_dir)[1:]:
+            if os.path.normpath(os.path.join(git_dir, read_small(f"{git_dir}/gitdir"))) == str(path / ".git"):
+                shutil.rmtree(git_dir)
+
+
 def drop(repo: Repo, path: Path) -> None:
     """Delete a worktree whatever it holds. The caller has read it first, or made it to be thrown away."""
     git_dir = git_dir_of(path)

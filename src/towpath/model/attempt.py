@@ -15,7 +15,7 @@ SPEC_VERSION = 3
 PLAN_FOLDER = "towpath-plan"
 _STORED_AS = {"stops_with_worker": "tethered", "protected_paths": "judges", "foreign_changes": "trespasses"}
 
-Role = Literal["brief", "write", "review", "command", "update", "check", "hooks", "probe", "plan"]
+Role = Literal["brief", "write", "review", "command", "update", "check", "hooks", "probe", "plan", "prepare"]
 IN_TICKET_WORKTREE: tuple[Role, ...] = ("write", "command", "update")
 
 Outcome = Literal[
@@ -113,6 +113,8 @@ class Spec(Record, frozen=True, rename=_STORED_AS):
     purpose: Purpose = ""
     only: tuple[str, ...] = ()  # the test files to which a check is narrowed
     concerns: tuple[Concern, ...] = ()
+    writes: tuple[str, ...] = ()
+    spares: int = 0  # how many checkouts a `prepare` wants ready in the pool that is its stage
 
 
 def spec_for(role: Role, ticket: str, settings: Settings, commit: str) -> Spec:
@@ -150,7 +152,9 @@ class Result(Record, frozen=True, tag="attempt", rename=_STORED_AS):
     session: Session | None = None
     usage: Usage = Usage()
     seconds: float = 0.0
-    setup_seconds: float = 0.0  # of those
+    ready_seconds: float = 0.0  # of those, until its checkout was ready
+    queued_seconds: float = 0.0  # of those, waiting for a checkout or for its turn to install
+    setup_seconds: float = 0.0  # and running `setup`
     tests: bytes = b""  # a check's inventory, packed
 
 

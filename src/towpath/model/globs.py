@@ -72,6 +72,11 @@ def _read(pattern: str) -> list[Row]:
     return rows
 
 
+def names(pattern: str) -> set[str]:
+    """The paths that a pattern spells out with no wildcard, folded."""
+    return {"".join(row) for row in _rows(pattern) if all(len(step) == 1 for step in row)}
+
+
 def _accepts(step: str, character: str) -> bool:
     if len(step) == 1:
         return step == character

@@ -1,5 +1,6 @@
 """towpath.toml, as types. `commands/settings/defaults.py` fills in what depends on other keys."""
 
+import shlex
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
@@ -44,6 +45,10 @@ DEFAULT_TESTS = (
 )
 
 
+def text_of(command: Command) -> str:
+    return command if isinstance(command, str) else shlex.join(command)
+
+
 class Agent(Record, frozen=True):
     kind: Literal["claude", "codex", "acp", "command"] | None = None
     command: Command | None = None
@@ -59,6 +64,18 @@ class Agent(Record, frozen=True):
     account: str = ""
     fallback: str = ""
 
+    @property
+    def reports_as_it_goes(self) -> bool:
+        """What it spends, so that it can be stopped at a budget."""
+        return self.kind in ("claude", "codex")
+
+
+class Rung(Record, frozen=True):
+    """Who takes a stage's next try after a failure. With no agent, it is that of the rung below."""
+
+    agent: str = ""
+    model: str = ""
+
 
 class Stage(Record, frozen=True):
     """A key that only some kind of stage has is kept in `options`. The fields after that come from the kind."""
@@ -71,6 +88,9 @@ class Stage(Record, frozen=True):
     probe: Command | None = None
     every: Duration | None = None
     timeout: Duration | None = None
+    escalate: tuple[Rung, ...] = ()
+    min_lines: Annotated[int, Meta(ge=0)] = 0
+    paths: tuple[str, ...] = ()
     options: dict[str, Any] = {}
     is_verdict: bool = False
     is_strict: bool = False
@@ -125,6 +145,18 @@ class Budget(Record, frozen=True):
     day_usd: Dollars | None = None
 
 
+class PoolSettings(Record, frozen=True):
+    size: Annotated[int, Meta(ge=0)] | None = None
+    max_age: Duration = 7 * 86400.0
+
+
+class Retention(Record, frozen=True):
+    logs: Duration = 30 * 86400.0
+    attic: Duration = 30 * 86400.0
+    archive: Duration = 30 * 86400.0
+    tickets: Annotated[int, Meta(ge=0)] = 200
+
+
 class Notifications(Record, frozen=True):
     command: Command | None = None
     urls: tuple[str, ...] = ()
@@ -173,6 +205,7 @@ class Settings(Record, frozen=True):
     setup: Command | None = None
     setup_inputs: tuple[str, ...] = ()
     setup_timeout: Duration = 1800.0
+    setup_slots: Count | None = None
     teardown: Command | None = None
     copy: tuple[str, ...] = ()
     sandbox: bool = False
@@ -189,6 +222,8 @@ class Settings(Record, frozen=True):
     forge: Forge = Forge()
     limits: Limits = Limits()
     budget: Budget = Budget()
+    pool: PoolSettings = PoolSettings()
+    retention: Retention = Retention()
     notify: Notifications = Notifications()
     temporal: Temporal | None = None
 

@@ -46,6 +46,7 @@ class Work(Record, frozen=True):
     patch: str = ""
     comments_only: bool = False
     markers: tuple[str, ...] = ()  # the files to which it adds conflict markers
+    lines: int | None = None  # added and removed; None if some of the change is not text
 
 
 class Doubt(Record, frozen=True):
@@ -70,6 +71,7 @@ class Session(Record, frozen=True):
     agent: str
     id: str
     total: Usage = Usage()
+    folder: str = ""  # the checkout that it knows
 
 
 def candidate_ref(ticket_id: str) -> str:

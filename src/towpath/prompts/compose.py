@@ -6,7 +6,7 @@ from pathlib import Path
 from string import Template
 
 from towpath.core import Attempt, State, Ticket, checks, concerns, evidence_text
-from towpath.model import Settings, UserError, globs, listed, plain
+from towpath.model import Settings, UserError, globs, listed, plain, text_of
 from towpath.model.settings import DEFAULT_STAGES, PROMPTS_FOLDER
 from towpath.system.files import read_text
 
@@ -176,7 +176,7 @@ class Prompt:
         if others:
             paths.append(f"- Other agents are changing these now, so leave them alone: {listed(others, 30)}.")
         command = checks.command_for(self._settings, quick=False)
-        shown = command if isinstance(command, str) else " ".join(command or ())
+        shown = text_of(command or "")
         check = f"The full check (`{plain(shown)}`) is run for you." if shown else ""
         if ticket.request.accept and not ticket.request.accept_is_proposed:
             check += f" The ticket's owner has a test of their own, which must pass: `{plain(ticket.request.accept)}`"

@@ -115,6 +115,11 @@ def changed_since(folder: Path, moment: float) -> bool:
     return False
 
 
+def disk_use(folder: Path) -> int:
+    found = (stat_of(f"{parent}/{name}") for parent, _, names in os.walk(folder) for name in (".", *names))
+    return sum(each.st_blocks * 512 for each in found if each)
+
+
 def free_bytes(path: Path) -> int:
     """On the disk that holds `path`, or will."""
     stats = os.statvfs(next(folder for folder in (path, *path.parents) if folder.exists()))

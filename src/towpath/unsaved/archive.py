@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from towpath.git import Git, Repo, commits, decode, worktrees
+from towpath.git import Git, GitFailed, Repo, commits, decode, diffs, worktrees
 from towpath.system.files import read_small
 from towpath.unsaved.records import Place
 from towpath.unsaved.repository import Repository, lines, rows
 from towpath.unsaved.roots import PER_WORKTREE
 
 _MOST_SEPARATE = 5
+_PREFIX = "refs/towpath/archive/"
 
 
 def name_for(text: str) -> str:
@@ -50,6 +51,26 @@ def retire(repo: Repo, repository: Repository, refs: dict[str, str], name: str, 
             with repo.locked() as locked:
                 locked.run("config", "--remove-section", f"branch.{branch}", check=False)
     return archived
+
+
+def listing(git: Git) -> list[tuple[str, str, str]]:
+    """For each archive ref: the name that it was stored under, the ref and its commit."""
+    found = (row.split() for row in rows(git.out("for-each-ref", "--format=%(refname) %(objectname)", _PREFIX)))
+    return [(ref.removeprefix(_PREFIX).rpartition("/")[0], ref, commit) for ref, commit in found]
+
+
+def is_all_on_base(git: Git, commit: str, base: str, landed: str = "") -> bool:
+    """Whether the base has every version of every file that this commit and its history have."""
+    asked = ("log", "--no-show-signature", "--format=", "--raw", "-c", "--root", "-z", "--no-abbrev", *diffs.EXACT)
+    try:
+        fields = [field for field in git.fields(*asked, commit, f"^{base}", "--") if field]
+        homes = [base, landed] if landed and git.is_ancestor(landed, base) else [base]
+    except GitFailed:
+        return False
+    versions = {(head.split()[-2], path) for head, path in zip(fields[::2], fields[1::2], strict=True)}
+    return all(
+        any(git.resolve(f"{home}:{path}") == blob for home in homes) for blob, path in versions if blob.strip("0")
+    )
 
 
 def holder_of(repository: Repository, branch: str, *, apart_from: str = "") -> str:

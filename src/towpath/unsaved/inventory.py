@@ -3,14 +3,15 @@
 import filecmp
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from functools import cache
 from pathlib import Path
 
 from towpath.git import Git
 from towpath.git.runner import nul_joined
 from towpath.git.staging import is_as_checked_out
 from towpath.model import globs
-from towpath.system.files import read_small
+from towpath.system.files import read_small, stat_of
 from towpath.unsaved import files, index, places, reclaiming
 from towpath.unsaved.reclaiming import Made
 from towpath.unsaved.records import Place
@@ -44,22 +45,41 @@ def stamps(top: str, git_dir: str) -> dict[str, Stamp]:
 class Inventory:
     """`precious` maps a name in the attic to the file or folder that must go there."""
 
-    def __init__(self, place: Place, made: Made, originals: Path) -> None:
+    def __init__(self, place: Place, made: Made, originals: Path, strays: Collection[str] | None = None) -> None:
+        """`strays` are all that will be deleted, where the tracked files stay."""
         self.precious: dict[str, str] = {}
         self.freed_bytes = 0
         self.obstacle = ""
         self._top, self._made, self._originals = place.path, made, originals
         self._disk = os.stat(place.path).st_dev
-        self._checkout(files.git_in(place), "")
+        git = files.git_in(place)
+        if strays is None or _has_filters(git) or any(path.endswith("/.git") for path in strays):
+            self._checkout(git, "")
+        else:
+            self._strays(strays)
         for git_dir in places.module_dirs(place.git_dir):
             if _has_own_commits(git_dir):
                 self.precious[f"{_MODULES}/{git_dir.relative_to(Path(place.git_dir, 'modules'))}/"] = str(git_dir)
+
+    def _strays(self, strays: Collection[str]) -> None:
+        @cache
+        def is_in_cache(folder: str) -> bool:
+            parent, _, name = folder.rpartition("/")
+            return bool(folder) and (
+                is_in_cache(parent) or reclaiming.is_cache(name, os.listdir(f"{self._top}/{folder}"))
+            )
+
+        for path in (full.removeprefix(f"{self._top}/") for full in strays if full.startswith(f"{self._top}/")):
+            stats = stat_of(f"{self._top}/{path}")
+            if stats and not self._is_mounted(path, stats) and not is_in_cache(path.rpartition("/")[0]):
+                self._untracked(path, stats)
 
     def _checkout(self, git: Git, prefix: str) -> None:
         listed = (entry.split("\t", 1) for entry in git.fields("ls-files", "-z", "--stage"))
         tracked = {prefix + path: head.split()[:2] for head, path in listed}
         folders = index.folders_of(set(tracked))
-        filtered = {prefix + path for path in _filtered(git, [path.removeprefix(prefix) for path in tracked])}
+        names = [path.removeprefix(prefix) for path in tracked] if _has_filters(git) else []
+        filtered = {prefix + path for path in _filtered(git, names)}
         todo = [prefix]
         while todo:
             folder = todo.pop()
@@ -135,6 +155,11 @@ class Inventory:
         for name in sorted(self.precious):
             groups.setdefault(name.partition("/")[0], []).append(name)
         return [name for top, names in groups.items() for name in (names if len(names) <= 5 else [f"{top}/"])]
+
+
+def _has_filters(git: Git) -> bool:
+    keys = git.maybe("config", "--name-only", "--get-regexp", r"^filter\.") or ""
+    return any(not key.startswith("filter.lfs.") for key in keys.split())
 
 
 def _filtered(git: Git, paths: list[str]) -> list[str]:

@@ -3,19 +3,15 @@
 The caller has judged the commit that is checked out. Everything else is read here, just before acting.
 """
 
-import os
-import shutil
-import stat
-import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from towpath.git import GitFailed, Repo, worktrees
 from towpath.git.staging import LeaveOut
 from towpath.model import replace
-from towpath.unsaved import archive, files, in_use, inventory, places, reclaiming, remedies, removal, roots
+from towpath.unsaved import archive, attic, files, in_use, inventory, places, reclaiming, remedies, removal, roots
 from towpath.unsaved.reclaiming import Made, kept
 from towpath.unsaved.records import Disposal, Files, Place
 from towpath.unsaved.repository import Repository
@@ -25,12 +21,25 @@ from towpath.unsaved.verdict import shown
 _CHANGED = "it changed while it was being read"
 
 
+class Reuse(NamedTuple):
+    """A way to clear a worktree for the next ticket. Paths are absolute."""
+
+    strays: frozenset[str]  # all that clearing deletes
+    is_kept: Callable[[str], bool]  # it is as `setup` made it
+    hand_over: Callable[[str], None]  # given the commit that is checked out
+
+    def covers(self, path: str) -> bool:
+        """Whether nothing of this would reach the next ticket. A folder is a repository, which is saved whole."""
+        return path in self.strays or (self.is_kept(path) and not any(s.startswith(f"{path}/") for s in self.strays))
+
+
 class RemovalOptions(NamedTuple):
     apply: bool = True
     leave_out: LeaveOut = LeaveOut()
     made: Made = Made()
     patience: float = 0.0  # how long to wait for a process that is only passing through
     last_word: Callable[[], str] = lambda: ""  # a reason to stop, asked for just before the first change
+    reuse: Reuse | None = None
 
 
 def reclaim(repo: Repo, repository: Repository, place: Place, name: str, why: str, terms: RemovalOptions) -> Disposal:
@@ -48,7 +57,7 @@ def failure(error: Exception) -> str:
 def _reclaim(repo: Repo, repository: Repository, place: Place, name: str, why: str, terms: RemovalOptions) -> Disposal:
     if reason := reclaiming.why_in_use(_users(place.path, terms.patience)):
         return kept(place.path, reason)
-    before = inventory.stamps(place.path, place.git_dir) if terms.apply else {}
+    before = inventory.stamps(place.path, place.git_dir) if terms.apply and not terms.reuse else {}
     if places.at(repository, place.path) != place:
         return kept(place.path, _CHANGED)
     read = files.read(place, terms.leave_out)
@@ -56,9 +65,14 @@ def _reclaim(repo: Repo, repository: Repository, place: Place, name: str, why: s
         return kept(place.path, reason, remedies.commit(place.path, read) if read.changed else "")
     if reason := _why_inside_stays(repo, repository, place, terms, read):
         return kept(place.path, reason)
-    found = inventory.Inventory(place, terms.made, repo.root)
+    strays = terms.reuse.strays if terms.reuse and not read.repositories else None
+    found = inventory.Inventory(place, terms.made, repo.root, strays)
     if reason := found.obstacle or terms.last_word():
         return kept(place.path, reason)
+    if reuse := terms.reuse:
+        if not all(map(reuse.covers, found.precious.values())):
+            return _reclaim(repo, repository, place, name, why, terms._replace(reuse=None))
+        found.precious = {name: path for name, path in found.precious.items() if path in reuse.strays}
     saved = tuple(map(shown, found.summary()))
     plan = Disposal(
         "worktree", shown(place.path), "would_remove", shown(why), saved=saved, freed_bytes=found.freed_bytes
@@ -67,8 +81,11 @@ def _reclaim(repo: Repo, repository: Repository, place: Place, name: str, why: s
         return plan
 
     archived = archive.worktree(repository, place, name)
-    stored = _copy_to_attic(repo, name, found.precious) if found.precious else None
+    stored = attic.store(repo, name, found.precious) if found.precious else None
     plan = replace(plan, action="removed", archived=tuple(archived), attic=shown(str(stored)) if stored else None)
+    if reuse:
+        reuse.hand_over(place.head)
+        return plan
 
     def is_unchanged(folder: str) -> bool:
         return not in_use.of(folder) and inventory.stamps(folder, place.git_dir) == before
@@ -99,36 +116,3 @@ def _why_inside_stays(repo: Repo, repository: Repository, place: Place, terms: R
     scope = Scope(wants=lambda other: other == place, leave_out=lambda _: terms.leave_out, refs=())
     readings = Survey(repo, scope).readings
     return reclaiming.why_inside_stays(readings[0].inside) if readings else _CHANGED
-
-
-def _copy_to_attic(repo: Repo, name: str, sources: Mapping[str, str]) -> Path:
-    """Towpath never empties it. The originals stay, so the worktree is whole until the moment that it goes."""
-    attic = repo.home / "attic"
-    attic.mkdir(parents=True, exist_ok=True)
-    folder = Path(tempfile.mkdtemp(prefix=f"{name}-{time.strftime('%Y%m%d-%H%M%S')}-", dir=attic))  # private
-    try:
-        for path, source in sources.items():
-            target = folder / path
-            target.parent.mkdir(parents=True, exist_ok=True)
-            if path.endswith("/"):
-                shutil.copytree(source, target, symlinks=True, copy_function=_duplicate, dirs_exist_ok=True)
-            else:
-                _duplicate(source, str(target))
-    except OSError:
-        worktrees.delete_folder(folder)
-        raise
-    return folder
-
-
-def _duplicate(source: str, target: str) -> None:
-    """A second link costs no space, which matters when the reason for cleaning is a full disk."""
-    mode = os.lstat(source).st_mode
-    if stat.S_ISLNK(mode):
-        os.symlink(os.readlink(source), target)
-    elif stat.S_ISREG(mode) and not os.path.lexists(target):
-        try:
-            os.link(source, target)
-        except OSError:
-            shutil.copy2(source, target)
-            with open(target, "rb") as file:
-                os.fsync(file.fileno())

@@ -32,6 +32,11 @@ def is_cache(name: str, contents: Sequence[str]) -> bool:
     return name in CACHES or name.endswith(".egg-info") or not CACHE_MARKS.isdisjoint(contents)
 
 
+def is_in_a_cache(path: str) -> bool:
+    """By its name alone."""
+    return any(is_cache(name, ()) for name in path.split("/")[:-1]) or is_rebuildable(path, 1, Made())
+
+
 def is_rebuildable(path: str, changed_at: float, made: Made) -> bool:
     """For an untracked file outside any cache. In a folder that `setup` made, only what it wrote itself counts."""
     name = path.rpartition("/")[2]

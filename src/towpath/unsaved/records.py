@@ -108,9 +108,21 @@ class Disposal(Record, frozen=True, omit_defaults=False):
     warning: str = ""  # why the branch of a removed worktree stays
 
 
+class PastRetention(Record, frozen=True, omit_defaults=False):
+    """Logs, attic folders or archive refs. Only copies are listed apart, and go only when that is asked for."""
+
+    kind: str
+    only_copies: bool
+    action: Literal["removed", "would_remove", "kept"]
+    count: int
+    bytes: int
+    names: list[str]
+
+
 class Cleaning(Record, frozen=True, omit_defaults=False):
     applied: bool
     items: list[Disposal]
     freed_bytes: int
     not_looked_at: int = 0  # worktrees that only --all covers
     problems: tuple[str, ...] = ()
+    past_retention: tuple[PastRetention, ...] = ()

@@ -31,7 +31,8 @@ def remove(repo: Repo, path: Path, git_dir: Path, is_unchanged: Callable[[str], 
     """`is_unchanged` is given the folder's new name."""
     _journal(repo).mkdir(parents=True, exist_ok=True)
     entry = _journal(repo) / hashlib.sha256(bytes(path)).hexdigest()[:16]
-    lock = locks.acquire(entry, wait=False)
+    with repo.locked("removing"):  # or a `resume` could take the new entry for one that was left
+        lock = locks.acquire(entry, wait=False)
     if lock is None:
         return False
     try:
@@ -54,6 +55,13 @@ def remove(repo: Repo, path: Path, git_dir: Path, is_unchanged: Callable[[str], 
 
 def resume(repo: Repo) -> list[str]:
     """Deal with removals that were cut short. Returns a complaint for each that still cannot be."""
+    if not names_in(_journal(repo)):
+        return []
+    with repo.locked("removing"):
+        return _resume(repo)
+
+
+def _resume(repo: Repo) -> list[str]:
     complaints = []
     for entry in (_journal(repo) / name for name in names_in(_journal(repo)) if "." not in name):
         if (lock := locks.acquire(entry, wait=False)) is None:

@@ -12,7 +12,7 @@ export function receipts(ticket) {
 
 function step({ stage, result, commit, by, at, note }, state) {
   const tone = state || (result === "pass" ? "good" : "queued");
-  const mark = { pass: "check", "set aside": "skip" }[result];
+  const mark = { pass: "check", "set aside": "skip", skipped: "skip" }[result];
   const about = [result, by && `by ${by}`, at && `at ${moment(at)}`].filter(Boolean).join(" ");
   const now = { running: "running", needs_person: "needs you" }[state] ?? state;
   return h("li", { key: stage, class: tone, "aria-current": state && "step", title: `${about}. ${note}`.trim() },

@@ -41,9 +41,11 @@ class Watch:
         if is_confined(self._spec):
             return
         repo_guard.enter(self._repo, self._spec.settings, self._spec.key)
-        if self._before() is None:
+        if before := self._before():
+            write_atomically(self._file, msgspec.msgpack.encode(replace(before, checkout=str(checkout))))
+        else:
             since = time.time() - 0.1  # a file's time comes from a coarser clock
-            files = None if self._spec.role == "probe" else dirty_files.read(self._repo)  # hundreds may be waiting
+            files = None if self._spec.role == "probe" else dirty_files.recent(self._repo)  # hundreds may be waiting
             write_atomically(self._file, msgspec.msgpack.encode(_Before(since, str(checkout), files)))
 
     def after_setup(self) -> None:
@@ -56,7 +58,7 @@ class Watch:
         if self._findings or before is None:
             return self._findings or repo_guard.GuardReport()
         own_branch = f"refs/heads/towpath/{spec.ticket}" if spec.role in IN_TICKET_WORKTREE else ""
-        found = repo_guard.leave(repo, spec.settings, spec.key, spec.ticket, Path(before.checkout))
+        found = repo_guard.leave(repo, spec.settings, spec.key, spec.ticket or "pool", Path(before.checkout))
         moved = foreign_ref_change.moves(repo, spec.settings, spec.key, own_branch, before.since)
         self._findings = found._replace(foreign_changes=(*moved, *found.foreign_changes))
         self._changed = dirty_files.changed(repo, before.files)[:_MOST_FILES]

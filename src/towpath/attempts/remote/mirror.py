@@ -1,5 +1,6 @@
 """Keeps a ticket's worktree on two machines alike. A checkpoint carries it whole: files, index, HEAD and a merge."""
 
+from towpath.checkouts.pool import Pool
 from towpath.checkouts.workspace import Workspace
 from towpath.git import commits, diffs, merging, snapshots, unfinished
 from towpath.model import Work, checkpoint_ref
@@ -30,14 +31,14 @@ def _differs(workspace: Workspace, own: snapshots.Snapshot, shared: str | None) 
     return snapshots.trailers_of(git, own.commit)["Head"] != snapshots.trailers_of(git, shared)["Head"]
 
 
-def become(workspace: Workspace, checkpoint: str, *, keep_own: bool = False) -> str:
+def become(workspace: Workspace, checkpoint: str, *, keep_own: bool = False, pool: Pool | None = None) -> str:
     """Make the worktree what the checkpoint says. Returns the ref that keeps whatever only this machine had.
 
     With `keep_own`, its unsent changes are laid back on, in files that the other side has left alone.
     """
-    git, ticket = workspace.git, workspace.spec.ticket
     is_new, checkpoint = workspace.is_deleted, snapshots.resumable(workspace.repo.git, checkpoint)
-    workspace.open()
+    workspace.open(pool)
+    git, ticket = workspace.git, workspace.spec.ticket
     own, shared = workspace.snapshot(), _exchanged(workspace)
     theirs = snapshots.trailers_of(git, checkpoint)
     unsent = diffs.changes(git, shared, own.tree) if shared else []

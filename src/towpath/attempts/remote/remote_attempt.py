@@ -7,10 +7,10 @@ looks or takes over, find the work where it always is.
 import time
 from collections.abc import Callable
 from concurrent.futures import wait
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from typing import Any
 
-from towpath.attempts.folder import AttemptFolder, Progress, send_signal
+from towpath.attempts.folder import AttemptFolder, Progress, Readiness, send_signal
 from towpath.attempts.log import Log
 from towpath.attempts.messages import AttemptReply, AttemptRequest, Heartbeat
 from towpath.attempts.remote import attempt_ref, mirror, packing, timeouts
@@ -47,6 +47,10 @@ class RemoteAttempt:
         self._alerted: set[str] = set()
 
     def run(self, request: AttemptRequest | None) -> Result:
+        with closing(self._workspace) if self._workspace else nullcontext():
+            return self._run(request)
+
+    def _run(self, request: AttemptRequest | None) -> Result:
         with closing(Log(self._folder.log)) as self._log:
             try:
                 result = self._run_on_worker(request)
@@ -62,7 +66,7 @@ class RemoteAttempt:
             return result
         # Read from git here, whatever the worker said.
         work, changed = self._workspace.draft(was_read=result.outcome in ("finished", "conflict"))
-        return replace(result, work=work, changed=changed, worktree=str(self._workspace.checkout.path))
+        return replace(result, work=work, changed=changed, worktree=str(self._workspace.address))
 
     def _run_on_worker(self, request: AttemptRequest | None) -> Result:
         if request is None:
@@ -162,6 +166,12 @@ class RemoteAttempt:
     def _on_heartbeat(self, heartbeat: Heartbeat) -> None:
         if not heartbeat.has_begun:
             return
+        if heartbeat.is_setting_up != self._heartbeat.is_setting_up:
+            readiness = Readiness(
+                "setting up" if heartbeat.is_setting_up else "ready", time.time() - self._progress.since
+            )
+            self._folder.write(readiness)
+            send_signal(self._repo.state_dir, Signal(self._spec.key, "setup", readiness.phase))
         self._heartbeat, heard = heartbeat, self._progress.heard
         if not heard and not self._progress.place.startswith("on "):
             self._log.note(f"On the worker {heartbeat.worker}.")

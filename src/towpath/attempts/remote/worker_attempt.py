@@ -7,11 +7,14 @@ from pathlib import Path
 from typing import TypeVar
 
 from towpath.agents.programs import anchored
-from towpath.attempts.folder import AttemptFolder
+from towpath.attempts.folder import AttemptFolder, Readiness
 from towpath.attempts.messages import AttemptRequest, Heartbeat
+from towpath.attempts.preparation import recipe_for
 from towpath.attempts.remote import log_tail, mirror, placement
 from towpath.attempts.remote.attempt_ref import AttemptRef, with_retries
 from towpath.attempts.remote.worker_directory import REMOTE, WorkerDirectory
+from towpath.checkouts.pool import Pool
+from towpath.checkouts.turn import Turn
 from towpath.checkouts.workspace import Workspace
 from towpath.core import protected_paths
 from towpath.git import commits
@@ -52,7 +55,9 @@ class WorkerAttempt:
         with suppress(UserError):  # text that could not be scanned does not leave
             log = self._log_tail.end(most)
         usage = progress.usage if progress else Usage()
-        return Heartbeat(self._directory.name, self.has_begun, *log, usage, self._pushed, tuple(self.alerts))
+        is_setting_up = (self.folder.readiness() or Readiness("ready")).phase != "ready"
+        name, alerts = self._directory.name, tuple(self.alerts)
+        return Heartbeat(name, self.has_begun, log[0], log[1], usage, self._pushed, alerts, is_setting_up)
 
     def perform(self) -> Result:
         """Also for a request that an earlier start of this worker left unfinished."""
@@ -90,8 +95,17 @@ class WorkerAttempt:
         self._directory.follow_base(spec)
         if self._workspace:
             keep_own = placement.goes_on_from_own_files(spec, self._directory.name)
-            mirror.become(self._workspace, request.checkpoint, keep_own=keep_own)
+            self._take_over_files(self._workspace, keep_own=keep_own)
         return replace(spec, agent=spec.agent and replace(spec.agent, command=self._program(spec.agent.command)))
+
+    def _take_over_files(self, workspace: Workspace, *, keep_own: bool) -> None:
+        turn = Turn(self._spec.settings, self.folder.must_stop)
+        try:
+            pool = Pool(self._repo, "write", recipe_for(self._repo, self._spec), turn)
+            mirror.become(workspace, self.request.checkpoint, keep_own=keep_own, pool=pool)
+        finally:
+            turn.end()
+            workspace.close()
 
     def _program(self, command: Command | None) -> Command | None:
         """An agent's own script comes from the base, with the folder that it is in, and never from the work."""
@@ -130,6 +144,7 @@ class WorkerAttempt:
                 return objections
             if not self._is_superseded and self._ref.move(self._pushed or request.envelope, commit):
                 write_atomically(self._lease, commit.encode())
+                workspace.find()
                 mirror.note_exchange(workspace, commit)
             else:
                 self._rescue(own, commit)

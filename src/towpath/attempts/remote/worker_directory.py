@@ -2,18 +2,21 @@
 
 import os
 import re
+import time
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 
 from towpath.attempts.folder import AttemptFolder
 from towpath.attempts.local import LocalExecutor
 from towpath.attempts.messages import AttemptRequest, ReleaseRequest
+from towpath.checkouts import recycling, store
 from towpath.checkouts.workspace import Workspace
 from towpath.git import Git, GitFailed, Repo, worktrees
 from towpath.model import Settings, Spec, Temporal, UserError, checkpoint_ref, globs, replace
 from towpath.model.attempt import spec_for
 from towpath.system import locks
-from towpath.system.files import make_private, names_in
+from towpath.system.files import make_private, names_in, stat_of
 from towpath.unsaved import archive, places, reclaiming, removal
 from towpath.unsaved.reclaim import RemovalOptions, reclaim
 from towpath.unsaved.survey import repository_of
@@ -55,6 +58,11 @@ class WorkerDirectory:
     def settle(self, folder: AttemptFolder) -> None:
         (folder.path / _SETTLED).touch()
 
+    def delete_old_logs(self, longest: float) -> None:
+        for mark in self.repo.state_dir.glob(f"attempts/*/{_SETTLED}"):
+            if (found := stat_of(mark)) and time.time() - found.st_mtime > longest:
+                worktrees.delete_folder(mark.parent)
+
     def unsettled(self) -> list[AttemptRequest]:
         """The requests whose work never reached the remote. A checkout holds only the latest of its ticket."""
         folders = [AttemptFolder(self.repo.state_dir, path.name) for path in self.repo.state_dir.glob("attempts/*")]
@@ -93,24 +101,33 @@ def release_worktree(directory: WorkerDirectory, message: ReleaseRequest) -> Non
     """Whatever is in it goes to an archive ref or to the attic first."""
     repo, ticket, settings = directory.repo, message.ticket, directory.localised(message.settings)
     removal.resume(repo)
+    directory.delete_old_logs(settings.retention.logs)
     branch = f"refs/heads/towpath/{ticket}"
     tip = repo.git.resolve(branch)
     if not (tip and repo.checkouts.of_ticket(ticket).exists()):
         return
     workspace = Workspace(repo, replace(spec_for("update", ticket, settings, tip), subject="What was left"))
+    with closing(workspace):
+        workspace.open()
+        _release(directory, workspace)
+
+
+def _release(directory: WorkerDirectory, workspace: Workspace) -> None:
+    repo, ticket, checkout = directory.repo, workspace.spec.ticket, workspace.checkout
     workspace.give_up_operations()
     workspace.commit()
-    checkout, repository, name = workspace.checkout, repository_of(repo), archive.name_for(ticket)
+    repository, name, reuse = repository_of(repo), archive.name_for(ticket), recycling.reuse_of(checkout)
     left = tuple(map(globs.literal, checkout.notes.left)) if checkout.notes else ()
-    made = reclaiming.Made(settings.copy, left)
-    complaint = checkout.tear_down()
+    made = reclaiming.Made(checkout.settings.copy, left)
+    complaint = "" if reuse else checkout.tear_down()
     place = places.at(repository, str(checkout.path))
     assert place is not None
-    done = reclaim(
-        repo, repository, place, name, "", RemovalOptions(leave_out=checkout.leave_out(), made=made, patience=3)
-    )
-    if done.action == "removed":
+    terms = RemovalOptions(leave_out=checkout.leave_out(), made=made, patience=3, reuse=reuse)
+    done = reclaim(repo, repository, place, name, "", terms)
+    if not checkout.path.exists():
         checkout.forget()
-        archive.retire(repo, repository, repository.resolve_all((checkpoint_ref(ticket), branch)), name)
+        store.unassign(checkout.path)
+    if done.action == "removed":
+        archive.retire(repo, repository, repository.resolve_all((checkpoint_ref(ticket), workspace.branch)), name)
     if complaint or done.action != "removed":
         directory.say(f"{ticket}: {complaint or f'its worktree is kept: {done.reason}'}")

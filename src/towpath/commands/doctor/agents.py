@@ -6,10 +6,10 @@ import shlex
 import shutil
 from collections.abc import Iterator
 
-from towpath.agents import acp, catalog, claude_permissions, permissions, shell
+from towpath.agents import acp, catalog, claude_permissions, permissions
 from towpath.agents.adapter import Invocation
 from towpath.commands.doctor.context import DoctorContext, Observation
-from towpath.model import Command
+from towpath.model import Command, text_of
 from towpath.unsaved.verdict import shown
 
 _INSTALL = {program: f"npm install -g {package}" for program, package in catalog.PACKAGES.items()}
@@ -58,8 +58,8 @@ def installed(context: DoctorContext) -> Iterator[Observation]:
 def _refused_part(call: Invocation, command: Command) -> tuple[str, str] | None:
     """The part of the command that would be refused, and the change of settings that would allow it."""
     if call.agent.kind == "acp":
-        refusal = permissions.refusal(permissions.ToolRequest("Bash", (shell.text_of(command),)), acp.policy_of(call))
-        return (shell.text_of(command), refusal.way(call.table)) if refusal else None
+        refusal = permissions.refusal(permissions.ToolRequest("Bash", (text_of(command),)), acp.policy_of(call))
+        return (text_of(command), refusal.way(call.table)) if refusal else None
     pieces = re.split(r"&&|\|\||[;|\n]", command) if isinstance(command, str) else [" ".join(command)]
     for piece in filter(None, (" ".join(piece.split()) for piece in pieces)):
         for rule in claude_permissions.denied(call.agent):

@@ -4,10 +4,12 @@ import importlib.util
 import socket
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 
 from towpath.checkouts import sandbox
 from towpath.commands.doctor import health
 from towpath.commands.doctor.context import DoctorContext, Observation
+from towpath.commands.settings import settings_file
 from towpath.engine import executors
 from towpath.model import UserError, count, listed
 from towpath.prompts import compose
@@ -33,7 +35,9 @@ def settings(context: DoctorContext) -> Iterator[Observation]:
     except UserError as problem:
         yield Observation("problem", str(problem), context.edit_settings)
         return
-    if context.settings.agents:
+    if ignored := settings_file.ignored(context.repo, Path.cwd()):
+        yield Observation("warning", " ".join(ignored), context.edit_settings)
+    elif context.settings.agents:
         yield Observation("ok", f"They are valid. Stages: {', '.join(context.settings.stages)}.")
     elif context.settings_path.exists():
         yield Observation("warning", "They name no agent, so no ticket can run.", context.edit_settings)

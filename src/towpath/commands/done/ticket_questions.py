@@ -57,13 +57,18 @@ def _by_receipts(ticket: Ticket, facts: Facts, settings: Settings, names: list[s
     lacking, feedback, proofs = receipts.lacks(ticket, settings), ticket.change.feedback, []
     for name in names:
         receipt = ticket.receipts.by_name().get(name)
+        if receipt and receipt.result == "skipped" and name not in lacking and not facts.moved_on:
+            proofs.append(f"{name} was skipped: {receipt.note}.")
+            continue
         if receipt is None or receipt.result != "pass":
             said = f" {feedback.summary}" if feedback and feedback.stage == name else ""
             return Answer("fail", f"{name} has not passed.{said}", _way_on(ticket))
         if facts.moved_on or name in lacking:
             return Answer("fail", f"{name} passed {receipt.commit[:10]}, and the work has changed.", _way_on(ticket))
         proofs.append(f"{name} passed {receipt.commit[:10]}{'' if receipt.by == 'engine' else f', by {receipt.by}'}.")
-    return _unread(facts) if facts.problem and not ticket.closed else Answer("pass", " ".join(proofs))
+    has_run = any(ticket.receipts.by_name()[name].result == "pass" for name in names)
+    answer = Answer("pass" if has_run else "exempt", " ".join(proofs))
+    return _unread(facts) if facts.problem and not ticket.closed else answer
 
 
 def tested(ticket: Ticket, facts: Facts, settings: Settings) -> Answer:

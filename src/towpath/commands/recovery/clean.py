@@ -1,21 +1,26 @@
 """Reclaims finished worktrees, and says of every other why it stays."""
 
+import itertools
 import os
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
+from typing import Literal
 
+from towpath.checkouts import pool, store
 from towpath.checkouts.checkout import Checkout
 from towpath.commands.project import Project
 from towpath.commands.recovery.convergence import KnownTickets
 from towpath.core import Ticket
-from towpath.engine.clean_up import terms_for
+from towpath.engine import retention
+from towpath.engine.clean_up import held, terms_for
 from towpath.git import GitFailed, worktrees
 from towpath.model import UserError, replace
-from towpath.system import locks
+from towpath.system.files import disk_use
 from towpath.unsaved import archive, closed_tickets, in_use, places, reclaiming, removal
 from towpath.unsaved.reclaim import RemovalOptions, failure, reclaim
 from towpath.unsaved.reclaiming import kept
-from towpath.unsaved.records import Cleaning, Disposal, Place
+from towpath.unsaved.records import Cleaning, Disposal, PastRetention, Place
 from towpath.unsaved.survey import Survey, WorktreeReport, repository_of
 from towpath.unsaved.verdict import shown
 
@@ -23,7 +28,14 @@ from towpath.unsaved.verdict import shown
 _TEARDOWN_DUE = "its `teardown` has not run yet"
 
 
-def clean(project: Project, *, everything: bool = False, apply: bool = False) -> Cleaning:
+def clean(
+    project: Project,
+    *,
+    everything: bool = False,
+    apply: bool = False,
+    with_pool: bool = False,
+    only_copies: bool = False,
+) -> Cleaning:
     if apply:
         project.refuse_inside_attempt("clean up")
     problems = removal.resume(project.repo) if apply else []
@@ -36,18 +48,21 @@ def clean(project: Project, *, everything: bool = False, apply: bool = False) ->
     linked = [place for place in places.read(cleaner.repository) if not place.is_main]
     others = [place for place in linked if not own.is_scratch(place) and own.ticket_at(place.path) not in own.tickets]
     looked_at = [place for place in others if everything or own.ticket_at(place.path)]
+    warm = pool.worth_keeping(project.repo, own.settings) if own.checkouts and not with_pool else set()
     items = [
         *cleaner.tickets({own.ticket_at(place.path) for place in linked}),
-        *(cleaner.scratch(place) for place in linked if own.is_scratch(place)),
+        *(cleaner.scratch(place, warm) for place in linked if own.is_scratch(place)),
         *cleaner.others(looked_at, problems),
     ]
-    freed = sum(item.freed_bytes for item in items)
-    return Cleaning(apply, items, freed, len(others) - len(looked_at), tuple(map(shown, problems)))
+    past = tuple(cleaner.past_retention(only_copies=only_copies))
+    freed = sum(item.freed_bytes for item in items) + sum(each.bytes for each in past if each.action != "kept")
+    return Cleaning(apply, items, freed, len(others) - len(looked_at), tuple(map(shown, problems)), past)
 
 
 class _Cleaner:
     def __init__(self, project: Project, apply: bool) -> None:
         self.project, self.repo, self.apply = project, project.repo, apply
+        self._removed: Literal["removed", "would_remove"] = "removed" if apply else "would_remove"
         self.own = KnownTickets(project)
         self.repository = repository_of(self.repo)
 
@@ -67,11 +82,10 @@ class _Cleaner:
             return kept(str(checkout.path), reason)
         if self._is_teardown_due(checkout):
             return kept(str(checkout.path), _TEARDOWN_DUE, "towpath run")
-        terms = terms_for(ticket, checkout)._replace(apply=self.apply, last_word=why_needed)
         try:
-            done = closed_tickets.Leftovers(self.repo, ticket).clear(terms)
-            if done and done.action == "removed":
-                checkout.forget()
+            with held(self.repo, ticket, self.own.settings) if self.apply else nullcontext(checkout) as checkout:
+                terms = terms_for(ticket, checkout)._replace(apply=self.apply, last_word=why_needed)
+                done = closed_tickets.Leftovers(self.repo, ticket).clear(terms)
         except (GitFailed, OSError) as error:
             return replace(kept(str(checkout.path), failure(error)), action="failed")
         return done
@@ -85,11 +99,12 @@ class _Cleaner:
         is_ours = self.own.is_scratch(place) or self.own.ticket_at(place.path)
         return reclaiming.why_out_of_bounds(place, is_here=is_here, own_lock=worktrees.LOCK_REASON if is_ours else None)
 
-    def scratch(self, place: Place) -> Disposal:
-        """One that a killed engine left. Its lock is held while an attempt has it."""
+    def scratch(self, place: Place, warm: set[Path]) -> Disposal:
+        """A place of a pool. Its lock is held while an attempt has it."""
         path = Path(place.path)
-        lock = None if self.project.engine else locks.acquire(path.with_name(f".{path.name}.lock"), wait=False)
-        if lock is None:
+        if path in warm:
+            return kept(place.path, "it is a warm checkout, within the pool's bound", "towpath clean --pool --apply")
+        if self.project.engine or (lease := store.try_lease(path)) is None:
             return kept(place.path, "the engine is using it")
         try:
             checkout = Checkout(self.repo, path, self.own.settings)
@@ -97,16 +112,25 @@ class _Cleaner:
                 return kept(place.path, reason)
             if self._is_teardown_due(checkout):
                 return kept(place.path, _TEARDOWN_DUE, "towpath run")
+            size = disk_use(path)
             if self.apply:
-                worktrees.drop(self.repo, path)
-                checkout.forget()
-        except OSError as error:
+                pool.discard(Checkout(self.repo, path, replace(checkout.settings, teardown=None)))
+        except (GitFailed, OSError) as error:
             return replace(kept(place.path, failure(error)), action="failed")
         finally:
-            os.close(lock)
-        return Disposal(
-            "worktree", shown(place.path), "removed" if self.apply else "would_remove", "a scratch checkout"
-        )
+            lease.release()
+        return Disposal("worktree", shown(place.path), self._removed, "no ticket has this checkout", freed_bytes=size)
+
+    def past_retention(self, *, only_copies: bool) -> Iterator[PastRetention]:
+        is_known = self.own.checkouts and not self.own.has_bad_settings  # else the retention may be a longer one
+        found = list(retention.find(self.repo, self.own.settings, self.project.state)) if is_known else []
+        for kind, are_only in itertools.product(retention.NOUNS, (False, True)):
+            if items := [item for item in found if (item.kind, item.is_only_copy) == (kind, are_only)]:
+                size, names = retention.bytes_of(self.repo, items), [shown(item.name) for item in items]
+                goes = only_copies or not are_only
+                if goes and self.apply:
+                    retention.delete(self.repo, items)
+                yield PastRetention(kind, are_only, self._removed if goes else "kept", len(items), size, names)
 
     def others(self, wanted: list[Place], problems: list[str]) -> Iterator[Disposal]:
         """Worktrees that belong to no ticket go only on the remotes' own word, given now."""

@@ -8,6 +8,7 @@ from functools import partial
 
 from towpath.attempts.folder import AttemptFolder
 from towpath.checkouts.environment import ATTEMPT_MARKER
+from towpath.checkouts.store import address_of
 from towpath.checkpoints import ledger
 from towpath.commands.project import Project
 from towpath.commands.settings import settings_file
@@ -96,7 +97,9 @@ def _gathered(repo: Repo, settings: Settings, known: dict[str, Ticket]) -> Recov
             untold.append(name)
         known[name] = replace(ticket, order=len(known) + 1, spend=Spend(starts={"build": 1} if work else {}))
     worktrees = {
-        e.ticket: e.worktree for e in site.entries(repo.common_dir) if not site.is_anothers(repo.common_dir, e.worktree)
+        e.ticket: address_of(e.worktree)
+        for e in site.entries(repo.common_dir)
+        if not site.is_anothers(repo.common_dir, e.worktree)
     }
     rows = tuple(replace(t, checkout=replace(t.checkout, path=str(worktrees.get(t.id, "")))) for t in known.values())
     writing = (t.id for t in rows if t.job.endswith("-write") and repo.git.resolve(checkpoint_ref(t.id)))

@@ -1,13 +1,16 @@
 """What a run would do: the order, the agents' permissions and the pushes."""
 
+from pathlib import Path
+
 from towpath.agents.registry import ADAPTERS
 from towpath.attempts.remote import placement
 from towpath.commands.project import Project
 from towpath.commands.run import forecast
+from towpath.commands.settings import settings_file
 from towpath.core import accounts, checks
 from towpath.forges import visibility
 from towpath.forges.visibility_policy import explained
-from towpath.model import TRAILER, Record, Settings, count, listed
+from towpath.model import TRAILER, Record, Settings, count, listed, text_of
 
 _RUN_BY: dict[str | None, str] = {"command": "command", "wait": "probe", "approval": "you"}
 
@@ -26,6 +29,7 @@ class DryRun(Record, frozen=True, omit_defaults=False):
     check: str
     permissions: list[str]
     pushes: list[str]
+    warnings: list[str]
 
 
 def dry_run(project: Project, settings: Settings) -> DryRun:
@@ -40,6 +44,7 @@ def dry_run(project: Project, settings: Settings) -> DryRun:
         check_line(settings),
         permissions(settings),
         pushes(project, settings),
+        settings_file.ignored(project.repo, Path.cwd()),
     )
 
 
@@ -49,13 +54,11 @@ def check_line(settings: Settings) -> str:
         return "No check is set, so the forge's CI is the only test."
     if command is None:
         return "No check is set, so work lands untested. Set `check` in towpath.toml."
-    return f"Only a commit that passes `{command if isinstance(command, str) else ' '.join(command)}` lands."
+    return f"Only a commit that passes `{text_of(command)}` lands."
 
 
 def permissions(settings: Settings) -> list[str]:
-    used = dict.fromkeys(
-        name for stage in settings.stage.values() for name in accounts.stand_ins(settings, stage.agent)
-    )
+    used = dict.fromkeys(name for stage in settings.stage.values() for name in accounts.all_for(settings, stage))
     agents = ((name, settings.agents[name]) for name in used)
     lines = [f"{name} {ADAPTERS[agent.kind].describe(agent, is_confined=settings.sandbox)}" for name, agent in agents]
     if settings.sandbox:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
 from towpath.attempts.local import LocalExecutor
-from towpath.checkouts import sandbox, scratch
+from towpath.checkouts import pool, sandbox
 from towpath.commands.project import Project
 from towpath.core import checks, evidence_text
 from towpath.evidence import protected
@@ -65,7 +65,7 @@ class Runner:
     def remember(self, subject: Subject, inventory: Inventory) -> None:
         self._known[self._key(subject)] = inventory
 
-    def run(self, subject: Subject, timeout: float | None = None) -> Result:
+    def run(self, subject: Subject, timeout: float | None = None, *, afresh: bool = False) -> Result:
         settings, key = self._settings, next(self._keys)
         spec = replace(
             spec_for("check", "rehearsal", settings, subject.commit),
@@ -75,6 +75,7 @@ class Runner:
             timeout=timeout or settings.check_timeout,
             purpose=subject.purpose,
             only=subject.only,
+            afresh=afresh,
         )
         try:
             result = self._executor.run(key, lambda: spec)
@@ -127,7 +128,7 @@ def runner_for(repo: Repo, settings: Settings) -> Iterator[Runner]:
         try:
             yield Runner(repo, settings, executor)
         finally:
-            scratch.discard_idle(repo, settings)
+            pool.trim(repo, settings)
 
 
 def rehearse(project: Project, commits: int, tell: Callable[[Rehearsal | Replayed], None]) -> Rehearsal:
@@ -158,7 +159,7 @@ def rehearse(project: Project, commits: int, tell: Callable[[Rehearsal | Replaye
 
 def _try_tip(runner: Runner, tip: Subject, settings: Settings) -> Rehearsal:
     """Several times, since only that shows a flaky test."""
-    results = [first := runner.run(tip)]
+    results = [first := runner.run(tip, afresh=True)]
     for number in range(1, _RUNS_OF_THE_TIP if first.outcome in ("finished", "failed") else 0):
         results.append(runner.run(replace(tip, purpose="base-again", round=number)))
     inventories = list(map(inventory_of, results))

@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 from towpath.agents import catalog
 from towpath.agents.programs import program_name
@@ -15,6 +16,7 @@ from towpath.commands.project import Project
 from towpath.commands.recovery import convergence
 from towpath.commands.settings import settings_file
 from towpath.commands.views import status
+from towpath.core import escalation
 from towpath.core.events import Started, Steer
 from towpath.core.jobs import Notify
 from towpath.engine import engine_lock, executors, notifier
@@ -61,18 +63,18 @@ def runnable_settings(project: Project, slots: int | None = None) -> Settings:
             f"Install one of {', '.join(catalog.PACKAGES)} and run `towpath init --force`, or add [agents.NAME] to it."
         )
         hint = f"towpath.toml names none. {add}" if has_file else "Start with:  towpath init"
-        raise UserError("No agent is set for this repository.", hint)
+        raise UserError("No agent is set for this repository.", *settings_file.ignored(repo, Path.cwd()), hint)
     if not settings.base:
         raise UserError("HEAD is detached, so the base branch is not known.", "Set `base` in towpath.toml.")
     for name, stage in settings.stage.items():
         compose.task_of(repo.root, settings, name)
-        agent = settings.agents.get(stage.agent)
-        program = program_name(agent) if agent and not settings.temporal else ""
-        if agent and program in catalog.PACKAGES and not shutil.which(program, path=agent.env.get("PATH")):
-            raise UserError(
-                f"{name} uses the agent {stage.agent}, and `{program}` is not on PATH.",
-                f"Install it, or give its path in agents.{stage.agent}.command.",
-            )
+        for rung in escalation.ladder(stage) if stage.agent and not settings.temporal else ():
+            program = program_name(agent := settings.agents[rung.agent])
+            if program in catalog.PACKAGES and not shutil.which(program, path=agent.env.get("PATH")):
+                raise UserError(
+                    f"{name} uses the agent {rung.agent}, and `{program}` is not on PATH.",
+                    f"Install it, or give its path in agents.{rung.agent}.command.",
+                )
     if settings.sandbox and not settings.temporal:
         sandbox.require()
     if settings.notify.urls and importlib.util.find_spec("apprise") is None:

@@ -4,10 +4,10 @@ import re
 
 import msgspec
 
-from towpath.core import accounts
+from towpath.core import accounts, escalation, skipping
 from towpath.core.stages import KINDS, StageKind
 from towpath.model import Agent, Record, Settings, Temporal, UserError, did_you_mean, globs, replace
-from towpath.model.settings import DEFAULT_STAGES, STAGE_KEYS, Duration, Stage
+from towpath.model.settings import DEFAULT_STAGES, STAGE_KEYS, Duration, Rung, Stage
 
 
 class _NoSettings(Record, frozen=True):
@@ -38,11 +38,16 @@ def complete(settings: Settings, cores: int) -> Settings:
                 + did_you_mean(name, list(settings.stages)),
                 "Add its name to stages, or remove the table.",
             )
-        if stage.agent and stage.agent not in settings.agents:
-            raise UserError(
-                f"stage.{name}.agent names {stage.agent}, and there is no [agents.{stage.agent}]."
-                + did_you_mean(stage.agent, list(settings.agents))
-            )
+        for key, agent_name in (("agent", stage.agent), *(("escalate", rung.agent) for rung in stage.escalate)):
+            if agent_name and agent_name not in settings.agents:
+                raise UserError(
+                    f"stage.{name}.{key} names {agent_name}, and there is no [agents.{agent_name}]."
+                    + did_you_mean(agent_name, list(settings.agents))
+                )
+        if Rung() in stage.escalate:
+            raise UserError(f"stage.{name}.escalate has an empty rung.", 'Write one like { model = "opus" }.')
+        if name in settings.stages:
+            _check_conditions(settings, name, stage)
     for name, agent in settings.agents.items():
         if agent.fallback and (agent.fallback == name or agent.fallback not in settings.agents):
             nearest = did_you_mean(agent.fallback, [other for other in settings.agents if other != name])
@@ -54,6 +59,7 @@ def complete(settings: Settings, cores: int) -> Settings:
         agents={name: replace(agent, account=_account(name, agent)) for name, agent in settings.agents.items()},
         temporal=settings.temporal and complete_temporal(settings.temporal),
         check_slots=settings.check_slots or max(2, cores // 2),
+        setup_slots=settings.setup_slots or max(2, cores // 2),
         copy=_paths("copy", settings.copy),
         setup_inputs=_paths("setup_inputs", settings.setup_inputs),
         evidence=replace(
@@ -119,6 +125,17 @@ def _check_order(settings: Settings) -> None:
             raise UserError(f"In stages, {name} must come after build.")
 
 
+def _check_conditions(settings: Settings, name: str, stage: Stage) -> None:
+    if name in ("claim", "build", "merge") and (stage.min_lines or stage.paths):
+        key = "min_lines" if stage.min_lines else "paths"
+        raise UserError(f"stage.{name}.{key} cannot be set, since {name} is never skipped.", "Remove it.")
+    if stage.min_lines and skipping.is_before_build(settings, name):
+        raise UserError(
+            f"stage.{name}.min_lines cannot be set, since {name} comes before build, when no line has changed yet.",
+            "Use `paths`, which is then compared with the ticket's write-set.",
+        )
+
+
 def _stage(name: str, stage: Stage, builder: str) -> Stage:
     spelled = DEFAULT_STAGES.get(name, stage.kind)
     if name in DEFAULT_STAGES and stage.kind not in ("", spelled):
@@ -129,17 +146,22 @@ def _stage(name: str, stage: Stage, builder: str) -> Stage:
     kind = KINDS.get(spelled, _ENGINES_OWN)
     fields = {field.name: field for field in msgspec.structs.fields(kind.settings)}
     given = {key: getattr(stage, key) for key in STAGE_KEYS[1:] if getattr(stage, key)} | stage.options
-    for key in (key for key in given if key not in fields):
+    paths = ("!" * each.startswith("!") + _paths(f"stage.{name}.paths", (each.lstrip("!"),))[0] for each in stage.paths)
+    for key in (key for key in given if key not in (*fields, "min_lines", "paths")):
         raise UserError(f"stage.{name}.{key} means nothing for a stage of kind {spelled}.", "Remove it.")
     for key in (key for key, field in fields.items() if field.required and key not in given):
         raise UserError(f'stage.{name}.{key} goes with kind = "{spelled}", and that kind needs it.')
     values = {key: given.get(key, field.default) for key, field in fields.items()}
     if "agent" in values and not values["agent"] and name not in ("brief", "arm"):
         values["agent"] = builder
+    if stage.escalate and builder and not values["agent"]:
+        raise UserError(f"stage.{name}.escalate needs an agent to begin with.", f"Set stage.{name}.agent.")
     return Stage(
         spelled,
         **{key: value for key, value in values.items() if key in STAGE_KEYS},
         options={key: value for key, value in values.items() if key not in STAGE_KEYS},
+        min_lines=stage.min_lines,
+        paths=tuple(paths),
         is_verdict=kind.is_verdict,
         is_strict=kind.is_strict or name == "arm",
         is_author=kind.is_author,
@@ -160,14 +182,18 @@ def _check_arm(settings: Settings) -> None:
                 "A vendor's model shares the blind spots of its kin.",
                 way_out,
             )
-    writers = [stage.agent for stage in settings.stage.values() if stage.is_author]
-    authors = [settings.agents[name] for writer in writers for name in accounts.stand_ins(settings, writer)]
-    arms = [settings.agents[name] for name in accounts.stand_ins(settings, settings.stage["arm"].agent)]
-    if all(any(same_vendor(author, candidate) for author in authors) for candidate in arms):
-        raise UserError(
-            f"Through a fallback, an agent of arm's vendor ({arm.vendor}) may write code, leaving it no arm.",
-            "Remove that fallback, or give arm's agent a fallback of a third vendor.",
-        )
+    writers = [stage for stage in settings.stage.values() if stage.is_author]
+    authors = [settings.agents[name] for writer in writers for name in accounts.all_for(settings, writer)]
+    for rung in escalation.ladder(settings.stage["arm"]):
+        arms = [settings.agents[name] for name in accounts.stand_ins(settings, rung.agent)]
+        if all(any(same_vendor(author, candidate) for author in authors) for candidate in arms):
+            means = (
+                "`escalate` or a fallback" if any(stage.escalate for stage in settings.stage.values()) else "a fallback"
+            )
+            raise UserError(
+                f"Through {means}, an agent of arm's vendor ({arms[0].vendor}) may write code, leaving it no arm.",
+                "Remove that, or give arm's agent a fallback of a third vendor.",
+            )
 
 
 def same_vendor(one: Agent, other: Agent) -> bool:

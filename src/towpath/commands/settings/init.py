@@ -3,6 +3,7 @@
 import shutil
 import threading
 from contextlib import suppress
+from pathlib import Path
 
 import tomlkit
 
@@ -12,11 +13,12 @@ from towpath.commands.run import dry_run
 from towpath.commands.settings import settings_file, toolchain
 from towpath.forges import address, connect
 from towpath.git import Repo
-from towpath.model import Record, Settings, UserError
+from towpath.model import Record, Settings, UserError, storable
 from towpath.model.settings import DEFAULT_STAGES, SETTINGS_FILE
 from towpath.system.files import make_private, write_atomically
 
 _TIMEOUT = 5.0
+_NOT_DOCS = ["!**/*.{md,rst,adoc}", "!**/README*", "!docs/**/*.txt"]
 
 
 class Initialised(Record, frozen=True, omit_defaults=False):
@@ -38,14 +40,19 @@ def init(project: Project, *, force: bool = False) -> Initialised:
             "This repository is bare, so there is no checkout to set up.", "Run this in one of its worktrees."
         )
     path = repo.root / SETTINGS_FILE
-    written = force or not path.exists()
+    written, package = force or not path.exists(), toolchain.package_of(repo, Path.cwd())
     if written:
         if path.exists():
             make_private(repo.state_dir)
             shutil.copy2(path, repo.state_dir / f"{SETTINGS_FILE}.old")
-        write_atomically(path, _document(project).encode(), shared=True)
+        write_atomically(path, _document(project, package).encode(), shared=True)
     settings = settings_file.load(repo)
-    warnings = []
+    warnings = settings_file.ignored(repo, Path.cwd())
+    if package:
+        warnings.append(
+            f"You are in the package {storable(str(package))}. The settings are for the whole repository, so they are "
+            "at its root, and `setup` and `check` run there. docs/monorepos.md shows how to test only what changed."
+        )
     if not settings.agents:
         warnings.append(
             f"None of {', '.join(PACKAGES)} is on PATH. Install one and run `towpath init --force`, "
@@ -75,7 +82,7 @@ def init(project: Project, *, force: bool = False) -> Initialised:
     )
 
 
-def _document(project: Project) -> str:
+def _document(project: Project, package: Path | None) -> str:
     repo = project.repo
     base = repo.default_base(repo.default_remote())
     if not base:
@@ -83,7 +90,7 @@ def _document(project: Project) -> str:
             "HEAD is detached, so the base branch is not known.", "Switch to the branch that tickets should land on."
         )
     installed = [name for name in PACKAGES if shutil.which(name)]
-    found = toolchain.detect(repo)
+    found = toolchain.detect(repo, package)
     document = tomlkit.document()
     document.add(tomlkit.comment("Towpath's settings. `towpath run --dry-run` shows what they mean."))
     document["base"] = base
@@ -108,7 +115,10 @@ def _document(project: Project) -> str:
     document["agents"] = {name: {"kind": name if name in VENDORS else "acp"} for name in installed}
     cheap = {"model": CHEAP_MODELS[builder]} if builder in CHEAP_MODELS else {}
     arm = {"arm": {"agent": installed[1]}} if len(installed) > 1 else {}
-    document["stage"] = {"brief": {"agent": builder, **cheap}, "build": {"agent": builder}, **arm}
+    # Arm reads every change, so with it a change to the docs alone can do without the first review.
+    review = {"code-review": {"paths": tomlkit.item(_NOT_DOCS).comment("not for the docs alone")}} if arm else {}
+    simplify = {"simplify": {"min_lines": tomlkit.item(40).comment("not for a smaller change")}}
+    document["stage"] = {"brief": {"agent": builder, **cheap}, "build": {"agent": builder}, **review, **simplify, **arm}
     return tomlkit.dumps(document)
 
 

@@ -14,10 +14,10 @@ from towpath.commands.settings import defaults as rules
 from towpath.core.stages import KINDS
 from towpath.git import Repo
 from towpath.git.base import no_such_remote
-from towpath.model import Record, Settings, UserError, did_you_mean, replace
-from towpath.model.settings import SETTINGS_FILE, STAGE_KEYS, Stage
+from towpath.model import Record, Settings, UserError, did_you_mean, replace, storable
+from towpath.model.settings import SETTINGS_FILE, STAGE_KEYS, Rung, Stage
 from towpath.model.text import parse_duration
-from towpath.system.files import read_text, state_folder
+from towpath.system.files import read_small, read_text, state_folder
 
 _SIZES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 
@@ -26,6 +26,17 @@ def locate(repo: Repo) -> Path:
     """The main checkout's file, else that of the person's linked worktree. Never an agent's copy."""
     main, here = repo.root / SETTINGS_FILE, repo.here / SETTINGS_FILE
     return here if not main.exists() and here.exists() and not repo.here.is_relative_to(state_folder()) else main
+
+
+def ignored(repo: Repo, folder: Path, *, everywhere: bool = True) -> list[str]:
+    """A sentence for each other file of that name: at or above this folder, and with `everywhere` in any package."""
+    read, paths = locate(repo), [each / SETTINGS_FILE for each in (folder, *folder.parents)]
+    if everywhere and repo.here != repo.common_dir:
+        asked = ("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", f":(glob)**/{SETTINGS_FILE}")
+        paths += [repo.here / name for name in repo.git.at(repo.here).fields(*asked)]
+    found = [path for path in dict.fromkeys(paths) if path.is_relative_to(repo.here) and path.is_file()]
+    others = [path for path in found if path.parent != repo.here or read_small(path) != read_small(read)]
+    return [f"{storable(str(path))} is ignored. The repository's settings are read from {read}." for path in others]
 
 
 def load(repo: Repo) -> Settings:
@@ -100,7 +111,11 @@ def _read(value: Any, kind: Any, key: str) -> Any:
             return value.strip().lower()
         raise _wrong(key, value, f"one of {', '.join(args)}", did_you_mean(str(value), list(args)))
     if origin is tuple:
-        if isinstance(value, str):
+        if args[0] is Rung:
+            value = [value] if isinstance(value, dict) else value
+            if not (isinstance(value, list) and all(isinstance(item, dict) for item in value)):
+                raise _wrong(key, value, 'a list of tables, like [{ model = "opus" }, { agent = "codex" }]')
+        elif isinstance(value, str):
             value = re.split(r"\s*,\s*", value.strip()) if key == "stages" else [value]
         if not isinstance(value, list):
             raise _wrong(key, value, "a list of strings")
@@ -115,7 +130,7 @@ def _read(value: Any, kind: Any, key: str) -> Any:
         return value.strip().lower() in ("true", "yes")
     if not isinstance(value, kind) or (isinstance(value, str) and "\0" in value):
         raise _wrong(key, value, "true or false" if kind is bool else "a string")
-    return value.strip() if isinstance(value, str) and "[" not in key and ".env." not in key else value
+    return value.strip() if isinstance(value, str) and not key.endswith("]") and ".env." not in key else value
 
 
 def _table(table: dict[str, Any], kind: Any, key: str) -> dict[str, Any]:

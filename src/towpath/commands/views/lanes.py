@@ -11,7 +11,6 @@ from typing import Literal
 from towpath.core import HistoryEntry, Ticket
 from towpath.model import Record
 
-_AGENT_ROLES = ("brief", "write", "review")
 _GOES_ON = ("started", "approved", "rejected", "answered", "retried", "allowed", "edited", "landed", "cancelled")
 KINDS = ("ended", "needs_person", "taken_over", *_GOES_ON)
 
@@ -43,12 +42,16 @@ def role_of(key: str) -> str:
     return key.partition("-")[2]
 
 
+def holds_a_slot(key: str) -> bool:
+    return role_of(key) in ("brief", "write", "review")
+
+
 def lanes(
     work: list[Stretch], notes: list[HistoryEntry], tickets: Iterable[Ticket], slots: int, span: Span
 ) -> list[Lane]:
     changes = _waiting_changes(work, notes, tickets, span)
-    by_agents = _laid([each for each in work if role_of(each.attempt or "") in _AGENT_ROLES], slots)
-    by_engine = _laid([each for each in work if role_of(each.attempt or "") not in _AGENT_ROLES], 0)
+    by_agents = _laid([each for each in work if holds_a_slot(each.attempt or "")], slots)
+    by_engine = _laid([each for each in work if not holds_a_slot(each.attempt or "")], 0)
     return [
         *(Lane("slot", number, list(_filled(lane, changes, span))) for number, lane in enumerate(by_agents, 1)),
         *(Lane("check", number, lane) for number, lane in enumerate(by_engine, 1)),

@@ -51,6 +51,8 @@ def _read(project: Project, key: str, follow: bool) -> Iterator[str]:
                     if line.endswith(b"\n") or is_over:
                         offset += len(line)
                         yield plain(line.decode("utf-8", "replace")).rstrip("\n")
+        elif not (is_due or key in project.state.jobs or folder.path.exists()):
+            yield "This log is past its retention (retention.logs, retention.tickets), and has been deleted."
         if is_over:
             return
         time.sleep(_FOLLOW_EVERY)

@@ -217,13 +217,16 @@ def ahead(project: Project, settings: Settings) -> Ahead | None:
 
 
 def with_worktree(project: Project, row: Row) -> Row:
-    """The core learns of a worktree, and of a worker, only when an attempt ends."""
+    """With what only a running attempt's folder knows: whether it is still setting up, its worker and its worktree."""
+    readiness = AttemptFolder(project.repo.state_dir, row.attempt).readiness() if row.attempt else None
+    if readiness and readiness.phase != "ready":
+        row = replace(row, doing="setting up" if readiness.phase == "setting up" else "waiting for a checkout")
     if row.attempt and project.settings.temporal:
         progress = AttemptFolder(project.repo.state_dir, row.attempt).progress()
         if progress and progress.place:
             row = replace(row, place=progress.place, doing=f"{row.doing}, {progress.place}")
     is_begun = row.state in ("running", "waiting", "needs_person")
-    if is_begun and not row.worktree and (path := project.repo.checkouts.of_ticket(row.id)).exists():
+    if is_begun and not row.worktree and (path := project.repo.checkouts.address(row.id)).exists():
         return replace(row, worktree=str(path))
     return row
 

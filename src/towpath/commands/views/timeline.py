@@ -5,7 +5,7 @@ import time
 from towpath.commands.project import Project
 from towpath.commands.views import lanes as rules
 from towpath.commands.views.lanes import Lane, Stretch
-from towpath.core import Attempt, HistoryEntry
+from towpath.core import Attempt, HistoryEntry, view
 from towpath.model import Record
 
 
@@ -43,7 +43,7 @@ def timeline(project: Project, limit: int) -> Timeline:
         for note in notes
         if note.kind == "ended" and note.job and note.at <= end and rules.role_of(note.job) != "probe"
     ]
-    running_now = [job for job in state.jobs.values() if isinstance(job, Attempt) and job.role != "probe"]
+    running_now = [job for job in state.jobs.values() if isinstance(job, Attempt) and view.is_work(job)]
     work += [stretch(job.key, job, job.since, end, running) for job in running_now]
     lanes = rules.lanes(work, notes, state.every_ticket(), run.slots, (start, end))
     return Timeline(start, end, running, run.slots, truncated, lanes)

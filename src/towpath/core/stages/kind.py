@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from towpath.core import Attempt, Ticket, Transaction, rework
+from towpath.core import Attempt, Ticket, Transaction, escalation, rework
 from towpath.model import Command, Record, Result
 from towpath.model.attempt import Role
-from towpath.model.settings import Duration, Stage
+from towpath.model.settings import Duration, Rung, Stage
 
 OnResult = Callable[[Transaction, Ticket, Attempt, Result], None]
 
@@ -16,9 +16,12 @@ class AgentSettings(Record, frozen=True):
     model: str = ""
     prompt: str = ""
     timeout: Duration = 3600.0
+    escalate: tuple[Rung, ...] = ()
 
 
 def try_again(tx: Transaction, ticket: Ticket, job: Attempt, result: Result) -> None:
+    if result.outcome in ("failed", "timeout"):  # not where Towpath or the machine failed it
+        escalation.note_failure(tx.settings, ticket, job.stage)
     rework.try_again(tx, ticket, job.stage, result.detail, result.log)
 
 

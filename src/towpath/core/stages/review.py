@@ -1,6 +1,6 @@
 """An agent gives a verdict on the exact commit. `arm` is a review by a vendor that wrote none of it."""
 
-from towpath.core import Attempt, Ticket, Transaction, backups, concerns, questions, receipts, rework
+from towpath.core import Attempt, Ticket, Transaction, backups, concerns, escalation, questions, receipts, rework
 from towpath.core.jobs import Publish
 from towpath.core.stages.kind import AgentSettings, StageKind
 from towpath.core.ticket import Feedback, Receipt
@@ -31,6 +31,7 @@ def on_result(tx: Transaction, ticket: Ticket, job: Attempt, result: Result) -> 
     if private:
         _stop_for_private(tx, ticket, job.agent, private)
     elif report.verdict is None:
+        escalation.note_failure(tx.settings, ticket, job.stage)
         rework.try_again(tx, ticket, job.stage, f"{job.agent} gave no verdict, so the review has not run.")
     elif report.verdict == "pass":
         _passed(tx, ticket, job, report.accepted, one_line(detail or report.summary))

@@ -1,6 +1,6 @@
 """An agent changes the work. `build` must change something, and what `simplify` changes is on trial."""
 
-from towpath.core import Attempt, Ticket, Transaction, questions, receipts, repairs, rework
+from towpath.core import Attempt, Ticket, Transaction, escalation, questions, receipts, repairs, rework
 from towpath.core.stages.kind import AgentSettings, StageKind
 from towpath.model import Result, Work, one_line
 
@@ -49,6 +49,7 @@ def _is_progress(tx: Transaction, ticket: Ticket, job: Attempt, result: Result, 
         if ticket.question and all(map(repairs.is_a_matter_of_judgement, result.faults)):
             questions.reword(tx, ticket, "resolution", f"{ticket.question.text} Approve it if it is right.")
     elif feedback and feedback.must_change and work.patch == feedback.patch and not is_only_message_at_fault:
+        escalation.note_failure(tx.settings, ticket, "build")
         rework.spend_try(tx, ticket, "build", f"{job.agent} changed nothing after a person rejected the work.{said}")
     else:
         return True
