@@ -1,7 +1,7 @@
 import pytest
 from support.simulation import Simulation
 
-from towpath.core import user_actions
+from towpath.core import advice
 from towpath.core.events import Decide
 from towpath.core.jobs import (
     Attempt,
@@ -166,8 +166,8 @@ def test_one_that_the_forges_queue_puts_out_is_told_at_once_and_can_be_rejected(
     sim.advance(HOUR)
     ticket = sim.state.tickets["a"]
     assert "put url out" in ticket.question.text and sim.count(MergePull) == 0
-    assert user_actions.choices_for(ticket) == ("retry", "reject", "cancel")
-    assert user_actions.verbs_for(replace(ticket, change=replace(ticket.change, work=None, paths=()))) == ("retry",)
+    assert advice.choices_for(ticket) == ("retry", "reject", "cancel")
+    assert advice.verbs_for(replace(ticket, change=replace(ticket.change, work=None, paths=()))) == ("retry",)
     sim.decide("a", "reject")
     assert sim.state.tickets["a"].question is None
 

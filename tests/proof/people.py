@@ -1,7 +1,7 @@
 """What people do during a simulated run: the owner of this clone, the owner of another, and those on the forge."""
 
 from proof.pretend_git import PATHS
-from towpath.core import events, ownership, user_actions
+from towpath.core import advice, events, ownership
 from towpath.core.status import BaseRed, InMergeQueue, InPullRequest
 from towpath.model.forge import Remark
 from towpath.model.record import replace
@@ -89,7 +89,7 @@ class People:
         elif ticket.question.kind == "merge":
             self._merge_pull(ticket)
         else:
-            any(self._decide(ticket, verb) for verb in user_actions.verbs_for(ticket))
+            any(self._decide(ticket, verb) for verb in advice.verbs_for(ticket))
 
     def _decide(self, ticket, verb):
         truth, name, question = self.truth, ticket.id, ticket.question

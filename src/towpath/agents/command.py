@@ -54,5 +54,5 @@ class CommandAgent:
         reason = one_line(str(data.get("reason") or ""), 1000)
         if data.get("outcome") == "limited":
             state.trouble = Trouble("limited", reason or "It reached a usage limit.", number(data.get("retry_at")))
-        elif data.get("outcome") == "blocked":
-            state.trouble = Trouble("blocked", reason or "it gave no reason")
+        else:
+            state.trouble = reports.block_of(data)

@@ -14,7 +14,7 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from towpath.api.errors import explained
-from towpath.api.tools import TOOLS, AddTickets, Tool, WaitForEvent
+from towpath.api.tools import TOOLS, Changing, RevertTicket, Tool, WaitForEvent
 from towpath.commands.project import Project
 from towpath.commands.views import events
 from towpath.model import UserError, did_you_mean, replace
@@ -90,13 +90,15 @@ def _text(document: object) -> types.TextContent:
 
 
 def _described(name: str, arguments: type[Tool], answer: type) -> types.Tool:
-    only_reads = arguments is not AddTickets
+    only_reads = not issubclass(arguments, Changing)
     return types.Tool(
         name=name,
         description=" ".join((inspect.getdoc(arguments) or "").split()),
         input_schema={key: value for key, value in _schema(arguments).items() if key not in ("title", "description")},
         output_schema=_schema(answer),
-        annotations=types.ToolAnnotations(read_only_hint=only_reads, destructive_hint=False, open_world_hint=False),
+        annotations=types.ToolAnnotations(
+            read_only_hint=only_reads, destructive_hint=arguments is RevertTicket, open_world_hint=False
+        ),
     )
 
 

@@ -19,6 +19,10 @@ After = Annotated[tuple[Name, ...], Meta(max_length=1000, description="The ticke
 Priority = Annotated[int, Meta(ge=-(10**9), le=10**9, description="Higher goes first.")]
 Accept = Annotated[str, Meta(max_length=10_000, description="A shell command that must pass on the result.")]
 Refactor = Annotated[bool, Meta(description="It changes no behaviour, so no test need fail without it.")]
+WithDependents = Annotated[
+    bool | None, Meta(description="Also revert the landed tickets that stand on it, and cancel the open ones.")
+]
+Since = Annotated[float, Meta(ge=0, le=1e11, description="In Unix seconds. By default, last night.")]
 
 
 class Strict(Struct, frozen=True, forbid_unknown_fields=True):
@@ -55,8 +59,12 @@ class Changes(Strict, frozen=True):
     refactor: Refactor | None = None
 
 
+class Undoing(Strict, frozen=True):
+    with_dependents: WithDependents = None
+
+
 class Decision(Strict, frozen=True):
-    """`text` is the answer, or the reason for rejecting. With `patch`, it is refused if the work has changed since."""
+    """`text` is the answer, the reason or what is told. With `patch`, it is refused if the work has changed since."""
 
     text: Annotated[str, Meta(max_length=MOST_BODY)] | None = None
     patch: Annotated[str, Meta(max_length=200)] | None = None

@@ -149,7 +149,7 @@ class Execution:
             ending, state = self._turn(spec.background_prompt + killed, state.session)
         outcome, how = self._outcome(ending)
         if state.trouble and (ending.cut == "stalled" or outcome not in ("stopped", "misconduct")):
-            outcome, how = "trouble", f"stopped: {state.trouble.text.rstrip('.')}"
+            outcome, how = "trouble", f"stopped: {one_line(state.trouble.text, 1000).rstrip('.') or 'it is blocked'}"
         elif state.over_budget:
             outcome, how = "over_budget", "was stopped at its budget"
         elif outcome in ("finished", "failed") and (how or not state.completed):

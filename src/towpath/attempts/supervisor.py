@@ -20,7 +20,7 @@ from towpath.checkouts.turn import Stopped
 from towpath.checkouts.workspace import Workspace
 from towpath.core import backups
 from towpath.core.events import Signal
-from towpath.git import Repo, merging, worktrees
+from towpath.git import Repo, merging, project_log, worktrees
 from towpath.git.unfinished import Unfinished
 from towpath.model import Repair, Result, Spec, UserError, plain, replace, storable
 from towpath.model.attempt import IN_TICKET_WORKTREE, NOT_BEGUN, PLAN_FOLDER
@@ -214,6 +214,8 @@ class Supervisor:
         found = doubts.find(workspace.checkout, work, changes)
         found += tuple(own_change.foreign_commits(workspace.git, self.spec, work) if used_git and changes else ())
         changed = tuple(storable(change.path) for change in changes)
+        if used_git and changes and not found and self.spec.role == "write":
+            result = replace(result, message=project_log.own_message(workspace.git, work, self.spec))
         return replace(result, work=work, changed=changed, too_large=too_large, doubts=found)
 
     def _keep_draft(self, workspace: Workspace, result: Result) -> Result:

@@ -10,6 +10,8 @@ from click.shell_completion import CompletionItem
 from towpath.model import UserError, one_line, storable
 from towpath.model.text import parse_duration
 
+_OF_CLOSED_TICKETS = ("show", "logs", "diff", "read", "retry", "tell", "revert", "done")
+
 
 class Text(click.types.StringParamType):
     """Text that can be stored, whatever bytes the shell passed."""
@@ -30,7 +32,7 @@ class TicketId(Text):
             state = Project().state
         except UserError:
             return []
-        closed = state.closed.values() if ctx.command.name in ("show", "logs", "retry", "done") else ()
+        closed = state.closed.values() if ctx.command.name in _OF_CLOSED_TICKETS else ()
         tickets = (ticket for ticket in (*state.tickets.values(), *closed) if ticket.id.startswith(incomplete))
         return [CompletionItem(ticket.id, help=one_line(ticket.title, 60)) for ticket in tickets]
 
@@ -56,17 +58,23 @@ class Duration(click.types.FloatParamType):
 TEXT, TICKET, DURATION = Text(), TicketId(), Duration()
 ticket_argument = click.argument("ticket_id", metavar="ID", type=TICKET)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+reveal_option = click.option("--reveal", is_flag=True, help="Show the secrets that are otherwise masked.")
+
+
+def _time_today(text: str, now: datetime) -> datetime | None:
+    clock = re.fullmatch(r"(\d\d?)(?:[:.](\d\d)(?::(\d\d))?)? ?(?:([ap])\.?m\.?)?", text.strip().lower())
+    if not (clock and (clock[2] or clock[4])) or (clock[4] and int(clock[1]) > 12):
+        return None
+    hour = int(clock[1]) % 12 + 12 * (clock[4] == "p") if clock[4] else int(clock[1])
+    return now.replace(hour=hour, minute=int(clock[2] or 0), second=int(clock[3] or 0), microsecond=0)
 
 
 def moment_of(text: str, now: datetime) -> float:
     """A time of day is the next such time, by the local clock."""
     if seconds := parse_duration(text):
         return now.timestamp() + seconds
-    clock = re.fullmatch(r"(\d\d?)(?:[:.](\d\d)(?::(\d\d))?)? ?(?:([ap])\.?m\.?)?", text.strip().lower())
     try:
-        if clock and (clock[2] or clock[4]) and not (clock[4] and int(clock[1]) > 12):
-            hour = int(clock[1]) % 12 + 12 * (clock[4] == "p") if clock[4] else int(clock[1])
-            moment = now.replace(hour=hour, minute=int(clock[2] or 0), second=int(clock[3] or 0), microsecond=0)
+        if moment := _time_today(text, now):
             return (moment if moment > now else moment + timedelta(days=1)).timestamp()
         at = datetime.fromisoformat(text.strip()).timestamp()
     except ValueError:
@@ -74,3 +82,15 @@ def moment_of(text: str, now: datetime) -> float:
     if at <= now.timestamp():
         raise UserError(f"--until names {text}, which has passed.")
     return at
+
+
+def past_moment(text: str, now: datetime) -> float:
+    """A time of day is the last such time."""
+    if (seconds := parse_duration(text)) is not None:
+        return now.timestamp() - seconds
+    try:
+        if moment := _time_today(text, now):
+            return (moment if moment <= now else moment - timedelta(days=1)).timestamp()
+        return max(0.0, datetime.fromisoformat(text.strip()).timestamp())
+    except (ValueError, OverflowError):
+        raise UserError(f"--since cannot read {text!r}.", "Write it like 22:00, 10pm, 3d or 2027-01-31.") from None

@@ -1,5 +1,7 @@
 """A person's decisions. They work whether or not the engine is running."""
 
+import sys
+
 import click
 
 from towpath.cli.arguments import TEXT, TICKET, json_option, ticket_argument
@@ -8,7 +10,7 @@ from towpath.commands.project import Project
 from towpath.commands.tickets import changes
 
 
-def _report(result: changes.Decided, as_json: bool, *, goes_on: bool = True) -> None:
+def report(result: changes.Decided, as_json: bool, *, goes_on: bool = True) -> None:
     print_result(result, as_json, result.message)
     if goes_on and not (as_json or result.engine_running):
         remark("No engine is running. Go on with:  towpath run")
@@ -18,8 +20,13 @@ def _report(result: changes.Decided, as_json: bool, *, goes_on: bool = True) -> 
 @ticket_argument
 @json_option
 def approve(ticket_id: str, as_json: bool) -> None:
-    """Allow what a ticket asks for. It holds for this patch only."""
-    _report(changes.decide(Project(), ticket_id, "approve"), as_json)
+    """Allow what a ticket asks for, or agree that it needs no change.
+
+    An approval holds for this patch only.
+    """
+    project = Project()
+    result = changes.decide(project, ticket_id, "approve")
+    report(result, as_json, goes_on=bool(project.state.tickets))
 
 
 @click.command()
@@ -29,7 +36,7 @@ def approve(ticket_id: str, as_json: bool) -> None:
 @json_option
 def reject(ticket_id: str, words: tuple[str, ...], reason: str, as_json: bool) -> None:
     """Send a ticket's work back to its builder, with your reason."""
-    _report(changes.decide(Project(), ticket_id, "reject", " ".join((*words, reason))), as_json)
+    report(changes.decide(Project(), ticket_id, "reject", " ".join((*words, reason))), as_json)
 
 
 @click.command()
@@ -38,7 +45,39 @@ def reject(ticket_id: str, words: tuple[str, ...], reason: str, as_json: bool) -
 @json_option
 def answer(ticket_id: str, words: tuple[str, ...], as_json: bool) -> None:
     """Answer a ticket's question. Its builder and reviewers are told."""
-    _report(changes.decide(Project(), ticket_id, "answer", " ".join(words)), as_json)
+    report(changes.decide(Project(), ticket_id, "answer", " ".join(words)), as_json)
+
+
+@click.command()
+@ticket_argument
+@click.argument("words", metavar="TEXT", type=TEXT, nargs=-1, required=True)
+@json_option
+def tell(ticket_id: str, words: tuple[str, ...], as_json: bool) -> None:
+    """Tell a ticket's builder something, at any time.
+
+    A queued ticket's text grows. A running agent is interrupted, and goes on with your words in the same session.
+    A waiting ticket goes back to its builder. A landed one gets a follow-up, which carries its text and its diff.
+    """
+    report(changes.tell(Project(), ticket_id, " ".join(words)), as_json)
+
+
+@click.command()
+@ticket_argument
+@click.option("--with-dependents/--alone", default=None, help="Whether to take the tickets that stand on it too.")
+@json_option
+def revert(ticket_id: str, with_dependents: bool | None, as_json: bool) -> None:
+    """Undo a landed ticket, through the merge queue and the check.
+
+    No model is started unless the revert conflicts. The tickets that stand on this one are named, and on a terminal
+    you are asked whether to revert them too; those of them that are still open are cancelled.
+    """
+    from towpath.commands.tickets import revert as operation
+
+    project = Project()
+    if with_dependents is None and sys.stdin.isatty() and sys.stderr.isatty() and not as_json:
+        dependents = operation.dependents(project, ticket_id)
+        with_dependents = bool(dependents) and click.confirm(f"{operation.named(dependents)} Take them too?", err=True)
+    report(operation.revert(project, ticket_id, with_dependents=with_dependents), as_json)
 
 
 @click.command()
@@ -49,7 +88,7 @@ def retry(ticket_id: str, as_json: bool) -> None:
 
     Edits that you made in its worktree become part of its work.
     """
-    _report(changes.decide(Project(), ticket_id, "retry"), as_json)
+    report(changes.decide(Project(), ticket_id, "retry"), as_json)
 
 
 @click.command()
@@ -57,7 +96,7 @@ def retry(ticket_id: str, as_json: bool) -> None:
 @json_option
 def cancel(ticket_id: str, as_json: bool) -> None:
     """Stop a ticket and free its paths. Its work is kept."""
-    _report(changes.decide(Project(), ticket_id, "cancel"), as_json, goes_on=False)
+    report(changes.decide(Project(), ticket_id, "cancel"), as_json, goes_on=False)
 
 
 @click.command()
@@ -66,7 +105,7 @@ def cancel(ticket_id: str, as_json: bool) -> None:
 def allow(name: str, as_json: bool) -> None:
     """Declare a finding of a secret or personal data a false alarm."""
     project = Project()
-    _report(changes.allow(project, name), as_json, goes_on=project.state.find(name) is not None)
+    report(changes.allow(project, name), as_json, goes_on=project.state.find(name) is not None)
 
 
 @click.command()
@@ -83,4 +122,4 @@ def takeover(ticket_id: str, shell: bool) -> None:
     session = operation.take(project, ticket_id, shell=shell)
     remark(f"{session.ticket} is yours, in {session.worktree}. Leave {session.argv[0]} to hand it back.")
     if operation.run_session(project, session):
-        _report(changes.Decided(session.ticket, f"Handed {session.ticket} back.", project.engine is not None), False)
+        report(changes.Decided(session.ticket, f"Handed {session.ticket} back.", project.engine is not None), False)

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from towpath.cli import digest
 from towpath.cli.convergence import print_verdict
 from towpath.cli.output import COLOURS, clock, print_styled, remark, say, spending, styled
 from towpath.cli.status import print_questions, print_rows
@@ -17,16 +18,17 @@ from towpath.commands.project import Project
 from towpath.commands.run import dry_run
 from towpath.commands.run import start as operation
 from towpath.commands.settings import settings_file
-from towpath.commands.views import logs, status
+from towpath.commands.views import digest_text, logs, status
 from towpath.core import HistoryEntry, State
 from towpath.core.events import Started
+from towpath.core.status import ENDINGS
 from towpath.model import Settings, count, one_line, spoken
 
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
 
 _TROUBLE = ("needs_person", "failed", "warning", "flaky", "alert", "notice", "limited", "kept")
-_ALWAYS = (*_TROUBLE, "landed", "shipped", "steered", "cancelled")
+_ALWAYS = (*_TROUBLE, "landed", "shipped", "steered", "reverted", "restored", "cancelled")
 _WITHOUT_TABLE = (
     *_ALWAYS,
     "started",
@@ -87,7 +89,9 @@ def run_in_foreground(project: Project, started: Started, slots: int | None = No
 
 def print_summary(summary: operation.Summary) -> None:
     say()
-    print_rows("Landed", summary.landed, len(summary.landed))
+    if lines := list(digest_text.short(summary.digest, digest.width())):
+        digest.print_lines(lines)
+        say()
     print_questions([row for row in summary.open if row.state == "needs_person"])
     rest = [row for row in summary.open if row.state != "needs_person"]
     print_rows("Still open", rest[:20], len(rest))
@@ -123,7 +127,9 @@ class RunDisplay:
     def _print(self, note: HistoryEntry) -> None:
         about = f"{note.ticket} [{note.stage}] " if note.ticket else ""
         label = {"landed": "Landed. ", "needs_person": "Needs you: "}.get(note.kind, "")
-        text = styled(about + label + one_line(note.text, 500), COLOURS.get(note.kind))
+        ticket = self._latest[0].find(note.ticket) if self._latest else None
+        words = self._project.masked(ticket, note.text) if ticket else note.text
+        text = styled(about + label + one_line(words, 500), COLOURS.get(note.kind))
         line = f"{styled(clock(note.at), dim=True)} {text}"
         with suppress(OSError):  # a closed terminal or pipe must not stop the work
             if self._console:
@@ -159,7 +165,7 @@ class RunDisplay:
         if self._latest is None or self._console is None:
             return Text("Starting…")
         state = status.StatusView(*self._latest, os.getpid(), lambda _: True, None).whole()
-        rows = [row for row in state.tickets if row.state not in ("landed", "cancelled")]
+        rows = [row for row in state.tickets if row.state not in ENDINGS]
         rows = [status.with_worktree(self._project, row) if row.attempt else row for row in rows]
         room = max(3, self._console.height - 6)
         table = Table(box=None, expand=True, pad_edge=False, header_style="dim")
@@ -167,7 +173,7 @@ class RunDisplay:
             table.add_column(heading, no_wrap=True, max_width=28)
         table.add_column("Now", no_wrap=True, ratio=1)
         for row in rows[:room]:
-            now = row.reason or (logs.last_line(self._project, row.attempt) if row.attempt else "")
+            now = row.reason or (logs.last_line(self._project, row.id, row.attempt) if row.attempt else "")
             elapsed = spoken(int(time.time() - row.since)) if row.since else ""
             who = row.doing or ("you" if row.state == "needs_person" else "")
             cells = (Text(one_line(cell)) for cell in (row.id, row.stage, who, elapsed, now))

@@ -19,7 +19,15 @@ SECTIONS = {
     "Start": {"demo": "demo", "init": "init", "rehearse": "rehearse", "completion": "main"},
     "Tickets": {"add": "tickets", "edit": "tickets", "plan": "plan", "brief": "run"},
     "Run": {"run": "run", "pause": "steer", "resume": "steer", "stop": "steer", "worker": "worker"},
-    "Look": {"status": "status", "show": "show", "logs": "show", "report": "report"},
+    "Look": {
+        "digest": "digest",
+        "status": "status",
+        "show": "show",
+        "diff": "diff",
+        "logs": "show",
+        "report": "report",
+    },
+    "Steer": {"tell": "decisions", "revert": "decisions", "follow-up": "digest", "read": "digest"},
     "Decide": dict.fromkeys(("approve", "reject", "answer", "retry", "cancel", "allow", "takeover"), "decisions"),
     "Judge": {"convergence": "convergence", "done": "done", "doctor": "done", "reconcile": "recovery"},
     "Keep": {**dict.fromkeys(("checkpoint", "restore", "adopt", "recover"), "recovery"), "clean": "clean"},
@@ -38,7 +46,8 @@ class Commands(click.Group):
             if ctx.resilient_parsing:
                 return None
             ctx.fail(f"There is no command {cmd_name!r}.{did_you_mean(cmd_name, list(_MODULES))}")
-        command: click.Command = getattr(importlib.import_module(f"towpath.cli.{_MODULES[cmd_name]}"), cmd_name)
+        module = importlib.import_module(f"towpath.cli.{_MODULES[cmd_name]}")
+        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

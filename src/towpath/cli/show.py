@@ -4,13 +4,16 @@ import textwrap
 
 import click
 
-from towpath.cli.arguments import json_option, ticket_argument
+from towpath.cli.arguments import json_option, reveal_option, ticket_argument
+from towpath.cli.diff import print_stat
 from towpath.cli.output import COLOURS, clock, print_json, say, spending
 from towpath.commands.project import Project
 from towpath.commands.views import logs as log_reader
 from towpath.commands.views import show as operation
+from towpath.core.status import ENDINGS
 from towpath.model import listed, one_line
 
+_MOST_FILES = 50
 _MARKS = {"pass": "✓", "set aside": "↷", "skipped": "↷", "not run": "·"}
 
 
@@ -18,13 +21,13 @@ _MARKS = {"pass": "✓", "set aside": "↷", "skipped": "↷", "not run": "·"}
 @ticket_argument
 @json_option
 def show(ticket_id: str, as_json: bool) -> None:
-    """One ticket: its text, its receipts and its history."""
+    """One ticket: its text, its change, its builder's words and its history."""
     shown = operation.show(Project(), ticket_id)
     if as_json:
         print_json(shown)
         return
     say(f"{shown.id}: {shown.title}", bold=True)
-    place = "" if shown.state in ("landed", "cancelled", "queued") else f" at {shown.stage}"
+    place = "" if shown.state in (*ENDINGS, "queued") else f" at {shown.stage}"
     say(
         f"{shown.state.replace('_', ' a ').capitalize()}{place}. {shown.reason or ''}".strip(), COLOURS.get(shown.state)
     )
@@ -39,13 +42,25 @@ def show(ticket_id: str, as_json: bool) -> None:
         "priority": shown.priority,
         "accept": shown.accept,
         "refactor": shown.refactor and "yes",
-        "changed": listed(shown.changed, 20),
         "branch": shown.branch,
         "worktree": shown.worktree,
         "checkpoint": shown.checkpoint,
         "usage": usage.output_tokens and spending(usage.input_tokens, usage.output_tokens, usage.cost_usd),
     }
     say("\n" + "\n".join(f"{name:11}{value}" for name, value in facts.items() if value))
+    if shown.diffstat.files:
+        say("\nIts draft" if shown.diffstat.source == "draft" else "\nIts change", bold=True)
+        print_stat(shown.diffstat, _MOST_FILES)
+        say(f"  towpath diff {shown.id}", "cyan")
+    said = "\n\n".join(filter(None, (shown.subject, shown.summary)))
+    last = "" if shown.question == "no_change" else shown.reply  # the question has it
+    for heading, words in (("The builder says", said), ("Its last reply" if said else "The builder says", last)):
+        if words:
+            say(f"\n{heading}", bold=True)
+            say(textwrap.indent(words, "  "))
+    if shown.follow_ups:
+        say("\nProposed follow-ups", bold=True)
+        say("\n".join(f"  {each.title}\n    {each.command}" for each in shown.follow_ups))
     if shown.patch:
         say("\nEvidence", bold=True)
         say("\n".join(f"  {line}" for line in shown.evidence.lines))
@@ -67,10 +82,11 @@ def show(ticket_id: str, as_json: bool) -> None:
 @ticket_argument
 @click.option("-f", "--follow", is_flag=True, help="Keep printing until the ticket lands or needs a person.")
 @click.option("--stage", metavar="NAME", help="Only this stage's attempts.")
+@reveal_option
 @json_option
-def logs(ticket_id: str, follow: bool, stage: str | None, as_json: bool) -> None:
+def logs(ticket_id: str, follow: bool, stage: str | None, reveal: bool, as_json: bool) -> None:
     """What a ticket's agents, checks and set-up printed."""
-    lines = log_reader.lines(Project(), ticket_id, stage=stage, follow=follow)
+    lines = log_reader.lines(Project(), ticket_id, stage=stage, follow=follow, reveal=reveal)
     if as_json:
         attempts: dict[str, list[str]] = {}
         notes = {}

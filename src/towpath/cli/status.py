@@ -11,6 +11,7 @@ from towpath.commands.project import Project
 from towpath.commands.settings import settings_file
 from towpath.commands.views import status as operation
 from towpath.commands.views.status import Row, Status
+from towpath.core.status import ENDINGS
 from towpath.model import one_line, spoken
 
 _HEADINGS = {
@@ -18,6 +19,8 @@ _HEADINGS = {
     "waiting": "Waiting",
     "queued": "Queued",
     "landed": "Landed",
+    "reverted": "Reverted",
+    "answered": "Answered",
     "cancelled": "Cancelled",
 }
 _MOST_OPEN, _MOST_CLOSED = 50, 10
@@ -51,7 +54,7 @@ def status(everything: bool, as_json: bool) -> None:
 
 
 def _few(rows: list[Row]) -> list[Row]:
-    if rows and rows[0].state in ("landed", "cancelled"):
+    if rows and rows[0].state in ENDINGS:
         return sorted(rows, key=lambda row: row.since or 0)[-_MOST_CLOSED:]
     return rows[:_MOST_OPEN]
 

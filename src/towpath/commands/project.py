@@ -4,6 +4,7 @@ import os
 import time
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from towpath.commands.recovery import relocation
 from towpath.core import State, Ticket
@@ -16,6 +17,9 @@ from towpath.git import Repo
 from towpath.model import Settings, UserError
 from towpath.store.store import Store
 
+if TYPE_CHECKING:
+    from towpath.scanning.masking import Mask
+
 
 class Missing(UserError):
     """What was asked for by name does not exist."""
@@ -24,6 +28,7 @@ class Missing(UserError):
 class Project:
     def __init__(self, folder: Path | None = None) -> None:
         self.repo = Repo.find(folder)
+        self._masks: dict[str, tuple[Ticket, Mask]] = {}
         relocation.settle(self.repo)
 
     def reloaded(self) -> "Project":
@@ -31,7 +36,7 @@ class Project:
         if not self.store.is_on_disk:
             self.store = Store(self.repo.state_dir, create=False)
         other = Project.__new__(Project)
-        other.repo, other.store = self.repo, self.store
+        other.repo, other.store, other._masks = self.repo, self.store, self._masks
         # A client that hears of the run's end asks at once, while the engine may still be tidying up.
         for _, note in self.store.latest(1, kinds=["run_started", "run_ended"]):
             if other.engine and other.engine.since < note.at and note.kind == "run_ended":
@@ -66,6 +71,17 @@ class Project:
             return ticket_named(name, state.tickets, state.closed)
         except UserError as problem:
             raise Missing(problem.cause, *problem.hints) from None
+
+    def mask(self, ticket: Ticket) -> "Mask":
+        from towpath.scanning.masking import Mask  # `status` should not wait for the scanner's patterns
+
+        if ticket.id not in self._masks or self._masks[ticket.id][0] is not ticket:
+            self._masks[ticket.id] = ticket, Mask(self.repo, self.settings, ticket)
+        return self._masks[ticket.id][1]
+
+    def masked(self, ticket: Ticket, words: str) -> str:
+        """An agent's words, or the end of a log, without what the scanner has held back from this ticket."""
+        return self.mask(ticket).log(words) if words and ticket.findings.reported else words
 
     def make_store(self) -> None:
         """Before any ticket's branch is made, since a branch without a database reads as a database that was lost."""

@@ -1,24 +1,21 @@
 """What the end of an attempt means, whatever its stage. Work is read from the result's commit, never from its word."""
 
-import re
-
 from towpath.core import (
     accounts,
     backups,
     budgets,
     checks,
+    follow_ups,
     outside_changes,
     path_locks,
     questions,
     receipts,
+    reverts,
     rework,
     spares,
 )
-from towpath.core.backoff import pause
 from towpath.core.jobs import Attempt, JobError
-from towpath.core.lifecycle import proceed
-from towpath.core.stages import KINDS, write
-from towpath.core.stages.wait import MOST_BLOCKED
+from towpath.core.stages import KINDS, review, write
 from towpath.core.state import times_of
 from towpath.core.ticket import Feedback, Ticket
 from towpath.core.transaction import Transaction
@@ -66,7 +63,6 @@ def _is_about_the_work(tx: Transaction, job: Attempt, result: Result, ticket: Ti
         return False
     if job.agent in tx.settings.agents and result.outcome == "finished":
         accounts.worked(tx, job)
-        ticket.spend.blocks = ()
     stage = tx.settings.stage.get(job.stage)  # the settings may have changed meanwhile
     return job.role == "update" or (stage is not None and stage.kind in KINDS and KINDS[stage.kind].role == job.role)
 
@@ -76,8 +72,10 @@ def _judge(tx: Transaction, ticket: Ticket, job: Attempt, result: Result) -> Non
         rework.try_again(tx, ticket, "claim", result.detail, result.log)
     elif result.outcome == "unfinished":
         _left_unfinished(tx, ticket, job, result)
+    elif result.trouble and result.trouble.text:
+        questions.ask_in_brief(tx, ticket, "blocked", f"{job.agent} is blocked:", result.trouble.text)
     elif result.trouble:
-        _blocked(tx, ticket, job, result.trouble.text)
+        rework.try_again(tx, ticket, job.stage, f"{job.agent} says that it is blocked, and gives no reason.")
     elif result.outcome == "misconduct":
         tx.note("failed", result.detail, ticket)
         questions.ask(tx, ticket, "blocked", result.detail, result.log)
@@ -124,6 +122,8 @@ def _book(tx: Transaction, ticket: Ticket, job: Attempt, result: Result) -> None
         **times_of(result),
         usage=result.usage if job.agent and result.began else None,
     )
+    if not any(finding.kind in review.PRIVATE_KINDS for finding in result.report.findings):  # they may quote it
+        follow_ups.propose(tx, ticket, f"{job.agent} ({job.stage})", result.report.follow_ups)
     budgets.book(tx, result.usage)
     if job.agent and (result.outcome == "finished" or result.usage != Usage()):
         budgets.note_attempt(tx, job.agent, result.usage)
@@ -179,6 +179,8 @@ def _updated(tx: Transaction, ticket: Ticket, job: Attempt, result: Result) -> N
         else:
             receipts.take_work(tx, ticket, work)
             write.ask_about_size(tx, ticket, result)
+            if ticket.change.is_inverse:
+                reverts.made(tx, ticket, work)
 
 
 def _left_unfinished(tx: Transaction, ticket: Ticket, job: Attempt, result: Result) -> None:
@@ -190,17 +192,3 @@ def _left_unfinished(tx: Transaction, ticket: Ticket, job: Attempt, result: Resu
         rework.return_to_author(tx, ticket, Feedback(job.stage if is_authors else "build", result.detail))
     else:
         rework.send_back(tx, ticket, "merge" if ticket.change.repair else job.stage, result.detail)
-
-
-def _blocked(tx: Transaction, ticket: Ticket, job: Attempt, text: str) -> None:
-    """The rule for probes, applied to an agent. A block that keeps changing spends tries instead."""
-    earlier, summary = ticket.spend.blocks, f"{job.agent} is blocked: {text}"
-    if earlier and re.sub(r"\d+", "", earlier[-1]) != re.sub(r"\d+", "", text):
-        ticket.spend.blocks = (text,)
-        rework.try_again(tx, ticket, job.stage, summary)
-    elif len(earlier) + 1 >= MOST_BLOCKED:
-        ticket.spend.blocks = ()
-        questions.ask(tx, ticket, "blocked", summary)
-    else:
-        ticket.spend.blocks = (*earlier, text)
-        proceed(tx, ticket, tx.now + pause(len(earlier) + 1), summary)

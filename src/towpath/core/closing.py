@@ -1,9 +1,9 @@
-"""The two ways in which a ticket ends."""
+"""How a ticket ends, and is opened again."""
 
-from towpath.core import Cancelled, Ticket, Transaction, backups, questions, receipts
+from towpath.core import Cancelled, Ticket, Transaction, backups, follow_ups, questions, receipts, reverts
 from towpath.core.jobs import Cleaned, CleanUp, Expire, JobError
 from towpath.core.lifecycle import Move, move
-from towpath.core.status import Landed, TakenOver
+from towpath.core.status import Answered, Backlog, Landed, TakenOver
 
 _MOST_CLEANUPS = 2
 _CLOSED_BETWEEN_EXPIRIES = 25
@@ -11,7 +11,8 @@ _CLOSED_BETWEEN_EXPIRIES = 25
 
 def may_close(ticket: Ticket) -> bool:
     """Not under a person's hands, and not on the word of an attempt that moved the base itself."""
-    return not (ticket.landed or isinstance(ticket.status, TakenOver) or questions.has(ticket, "trespass"))
+    is_held = isinstance(ticket.status, TakenOver) or questions.has(ticket, "trespass")
+    return ticket.closed in (None, "cancelled") and not is_held
 
 
 def land(tx: Transaction, ticket: Ticket, commit: str, note: str = "") -> None:
@@ -20,6 +21,21 @@ def land(tx: Transaction, ticket: Ticket, commit: str, note: str = "") -> None:
     move(tx, ticket, Move.LAND, Landed(commit, tx.settings.base_ref, tx.now))
     backups.something_changed(tx)
     _closed(tx, ticket, "landed", f"On {tx.settings.base} as {commit[:10]}{f', {note}' if note else ''}.")
+    reverts.landed(tx, ticket)
+    if unheard := ticket.brief.unheard:  # it was too late for the work that landed
+        ticket.brief.unheard = ()
+        follow_ups.of_words(tx, ticket, "\n\n".join(unheard))
+
+
+def answer(tx: Transaction, ticket: Ticket) -> None:
+    move(tx, ticket, Move.ANSWER, Answered(tx.now))
+    _closed(tx, ticket, "no_change", "A person agreed that it needs no change.")
+
+
+def reopen(tx: Transaction, ticket: Ticket) -> None:
+    tx.shared.awaiting_cleanup = tuple(name for name in tx.shared.awaiting_cleanup if name != ticket.id)
+    ticket.claim.started_at = None
+    move(tx, ticket, Move.REOPEN, Backlog())
 
 
 def cancel(tx: Transaction, ticket: Ticket, _reason: str) -> None:

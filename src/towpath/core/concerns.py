@@ -24,6 +24,8 @@ def evidence_of(ticket: Ticket, settings: Settings) -> Evidence | None:
         return Evidence(gap="no check is set")
     if not settings.evidence.enabled:
         return Evidence(gap="evidence.enabled is false")
+    if ticket.change.is_inverse:
+        return Evidence(gap=f"it only undoes {ticket.request.reverts}, tests and all")
     known = ticket.evidence
     return known.result if (known.patch, known.recipe) == (ticket.patch, recipe(ticket, settings)) else None
 

@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
+from collections.abc import Container
 from graphlib import CycleError, TopologicalSorter
 
-from towpath.core import InMergeQueue, Ticket, Transaction, questions
+from towpath.core import InMergeQueue, Ticket, Transaction, advice, questions
 from towpath.core.events import Edit
 from towpath.core.lifecycle import Move, move, proceed
 from towpath.core.status import Active, Backlog, Polling, TakenOver
@@ -43,6 +44,17 @@ def add(tx: Transaction, requests: tuple[Request, ...]) -> None:
     refuse_cycles(tx)
 
 
+def add_one(tx: Transaction, request: Request) -> Ticket:
+    add(tx, (request,))
+    return tx.named(tx.notes[-1].ticket)
+
+
+def free_id(tx: Transaction, wanted: str) -> str:
+    return _numbered(
+        wanted[: MOST_ID - 8].removesuffix(".lock").rstrip("."), set(map(folded, (*tx.tickets, *tx.closed)))
+    )
+
+
 def _add_again(tx: Transaction, ticket: Ticket, request: Request) -> None:
     """A file may be added twice: the same text changes nothing, and new text edits a ticket not yet begun."""
     if request.source and _stored(request) == ticket.request:
@@ -51,7 +63,7 @@ def _add_again(tx: Transaction, ticket: Ticket, request: Request) -> None:
         _rewrite(tx, tx.edit(ticket), request)
         tx.note("edited", f"Read again from {request.source}.", ticket)
     else:
-        state = {"landed": "has landed", "cancelled": "has been cancelled", None: "is open"}[ticket.closed]
+        state = {"landed": "has landed", None: "is open"}.get(ticket.closed, f"has been {ticket.closed}")
         raise UserError(
             f"{_where(request)}the id {request.id} is taken by “{ticket.title}”, which {state}.",
             f"Choose another id, or look at that ticket:  towpath show {ticket.id}",
@@ -62,11 +74,11 @@ def edit(tx: Transaction, event: Edit) -> None:
     ticket = tx.named(event.ticket)
     changes = {key: value for key in event.__struct_fields__[1:] if (value := getattr(event, key)) is not None}
     if ticket.closed:
-        raise UserError(f"{ticket.id} is {ticket.closed} and cannot be edited.", "Add a new ticket instead.")
+        raise UserError(f"{ticket.id} is {ticket.closed} and cannot be edited.", advice.to_tell(ticket))
     if (ticket.work or ticket.job) and not set(changes) <= {"priority", "title", "accept", "refactor"}:
         raise UserError(
             f"Work on {ticket.id} has begun, so its text, write-set and blockers can no longer change.",
-            f"Send the builder a note instead:  towpath reject {ticket.id} 'what to change'",
+            advice.to_tell(ticket),
         )
     spelling = {folded(name): name for name in (*tx.tickets, *tx.closed)}
     request = tidied(replace(ticket.request, **changes))
@@ -84,11 +96,13 @@ def _stored(request: Request) -> Request:
 def _rewrite(tx: Transaction, ticket: Ticket, request: Request) -> None:
     old, ticket.request = ticket.request, _stored(request)
     is_held = isinstance(ticket.status, TakenOver) or questions.has(ticket, "taken")
+    if request.title != old.title:
+        ticket.change.subject = ""  # the person's words go before the builder's
     is_new_text = (request.title, request.body) != (old.title, old.body)
     if is_new_text and isinstance(ticket.status, InMergeQueue):
         proceed(tx, ticket)  # its candidate has the old title
     if is_new_text and not (ticket.work or ticket.job):  # the brief was of the old text
-        ticket.receipts, ticket.brief = Receipts(), Brief(ticket.brief.answers)
+        ticket.receipts, ticket.brief = Receipts(), Brief(ticket.brief.answers, unheard=ticket.brief.unheard)
         if ticket.question and not is_held:
             questions.resume(tx, ticket, [question.kind for question in questions.standing(ticket)])
     if questions.has(ticket, "accept") and not (is_held or request.accept_is_proposed):
@@ -177,9 +191,12 @@ def _without_keys(title: str) -> str:
 
 
 def _free_id(title: str, taken: dict[str, str]) -> str:
-    name = stem = slug(_without_keys(title)) or "ticket"
-    number = 1
-    while name in taken:
+    return _numbered(slug(_without_keys(title)) or "ticket", taken)
+
+
+def _numbered(stem: str, taken: Container[str]) -> str:
+    name, number = stem, 1
+    while folded(name) in taken:
         number += 1
         name = f"{stem}-{number}"
     return name

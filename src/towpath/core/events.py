@@ -7,7 +7,7 @@ from towpath.core.jobs import JobResult, Surveyed
 from towpath.model import Record, Request, Result, Work
 from towpath.model.work import LedgerEntry
 
-Verb = Literal["cancel", "retry", "approve", "reject", "answer", "allow", "takeover"]
+Verb = Literal["cancel", "retry", "approve", "reject", "answer", "allow", "takeover", "tell"]
 
 
 class Started(Record, frozen=True):
@@ -109,5 +109,21 @@ class Decide(Record, frozen=True):
     patch: str = ""  # what the person was looking at, where the surface knows
 
 
-_Asked = Steer | Add | Edit | Decide | Reconciled | Planned | Adopt | Recovered
+class Revert(Record, frozen=True):
+    """Landed tickets are undone, the latest first. Open ones among them are cancelled."""
+
+    tickets: tuple[str, ...]
+
+
+class SettleFollowUps(Record, frozen=True):
+    names: tuple[str, ...]
+    drop: bool = False
+
+
+class MarkRead(Record, frozen=True):
+    tickets: tuple[str, ...]
+    is_read: bool = True
+
+
+_Asked = Steer | Add | Edit | Decide | Revert | SettleFollowUps | MarkRead | Reconciled | Planned | Adopt | Recovered
 Event = Started | Ended | Slept | Tick | Finished | Signal | Relocated | _Asked

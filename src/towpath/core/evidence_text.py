@@ -7,7 +7,7 @@ from towpath.model.evidence import Concern, Evidence
 
 def current(ticket: Ticket, settings: Settings) -> Evidence:
     """A landed ticket's is what it landed with, whatever the settings are now."""
-    if ticket.landed:
+    if ticket.landing and not ticket.change.is_inverse:
         is_its = ticket.evidence.patch == ticket.patch
         return (is_its and ticket.evidence.result) or Evidence(gap="none was taken before it landed")
     return concerns.evidence_of(ticket, settings) or Evidence(gap="the work has not got that far")
@@ -31,13 +31,21 @@ def headline(evidence: Evidence) -> str:
     return "; ".join(parts) + (f". Not all was measured: {evidence.gap}." if evidence.gap else ".")
 
 
+def in_a_word(evidence: Evidence) -> str:
+    if not evidence.is_measured:
+        return "not measured"
+    if evidence.concerns:
+        return count(len(evidence.concerns), "concern")
+    return count(evidence.new, "new test") if evidence.new else "tests kept"
+
+
 def standing(ticket: Ticket, concern: Concern, settings: Settings) -> str:
     """Who accepted it and why, or that nobody has."""
     said = [
         f"Accepted by {each.by}" + (f" because: {each.why.rstrip('.')}." if each.why else ".")
         for each in concerns.acceptances(ticket, concern)
     ]
-    is_open = not ticket.landed and concern in concerns.unaccepted(ticket, settings)
+    is_open = not ticket.landing and concern in concerns.unaccepted(ticket, settings)
     return " ".join(said) or (
         "Nobody has accepted this." if is_open else "Only noted, since no review was there to judge it."
     )

@@ -150,6 +150,8 @@ class Surveyed(Record, frozen=True, tag="surveyed"):
     arrived: dict[str, str] = {}  # open ticket -> the base commit that holds its work
     left: tuple[str, ...] = ()  # landed tickets whose work is no longer on the base
     carried: tuple[str, ...] = ()  # tickets whose base is this one under an earlier name
+    undone: dict[str, str] = {}  # landed ticket -> the base commit that reverts it
+    restored: tuple[str, ...] = ()  # reverted tickets whose work is back
 
 
 class Cleaned(Record, frozen=True, tag="cleaned"):

@@ -9,7 +9,18 @@ from typing import get_args
 
 from towpath.core import BaseRed, Cancelled, InMergeQueue, InPullRequest, Ticket, Transaction, Working
 from towpath.core.jobs import BuildCandidate, Land
-from towpath.core.status import Active, Backlog, ConfirmingLanded, Landed, NeedsPerson, Polling, TakenOver, TicketStatus
+from towpath.core.status import (
+    Active,
+    Answered,
+    Backlog,
+    ConfirmingLanded,
+    Landed,
+    NeedsPerson,
+    Polling,
+    Reverted,
+    TakenOver,
+    TicketStatus,
+)
 
 
 class Move(StrEnum):
@@ -29,6 +40,9 @@ class Move(StrEnum):
     ADOPT = "adopt"
     LAND = "land"
     LEAVE_BASE = "dropped from base"
+    REVERT = "revert"
+    RESTORE = "revert undone"
+    ANSWER = "no change"
     CANCEL = "cancel"
     REOPEN = "reopen"
 
@@ -53,8 +67,11 @@ TABLE: dict[Move, dict[type, type]] = {
     Move.ADOPT: dict.fromkeys((*_UNHELD, Cancelled), Backlog),
     Move.LAND: dict.fromkeys((*_UNHELD, Cancelled), Landed),
     Move.LEAVE_BASE: {Landed: NeedsPerson},
+    Move.REVERT: {Landed: Reverted},
+    Move.RESTORE: {Reverted: Landed},
+    Move.ANSWER: {NeedsPerson: Answered},
     Move.CANCEL: dict.fromkeys((*_UNHELD, TakenOver), Cancelled),
-    Move.REOPEN: {Cancelled: Backlog},
+    Move.REOPEN: dict.fromkeys((Cancelled, Answered), Backlog),
 }
 
 

@@ -1,6 +1,6 @@
 """Who is told what: one notification for each cause."""
 
-from towpath.core import Transaction, user_actions
+from towpath.core import Transaction, advice
 from towpath.core.jobs import JobError, Notified, Notify
 
 # What `monitor` prints. A failed try that the engine will mend by itself needs nobody's attention.
@@ -22,7 +22,7 @@ def send(tx: Transaction) -> None:
         if is_shared:
             tx.run.told = (*tx.run.told, note.text)
         title = f"Towpath: {note.ticket} needs you" if note.ticket else "Towpath needs you"
-        lines = (ticket.title, note.text, *user_actions.next_commands(ticket)) if ticket else (note.text,)
+        lines = (ticket.title, note.text, *advice.next_commands(ticket)) if ticket else (note.text,)
         tx.start(Notify(about=note.ticket, event="needs_person", title=title, body="\n".join(lines)))
 
 

@@ -7,7 +7,7 @@ ticket in its way needs a person, since that wait has no end in sight.
 
 from collections import Counter
 
-from towpath.core import Attempt, Ticket, Transaction, accounts, budgets, path_locks, receipts, skipping
+from towpath.core import Attempt, Ticket, Transaction, accounts, blockers, budgets, path_locks, receipts, skipping
 from towpath.core.checks import Checks
 from towpath.core.landing import LANDERS
 from towpath.core.stages import KINDS
@@ -33,7 +33,9 @@ def unchecked_work(ticket: Ticket) -> Subject | None:
 
 
 def needs_update(ticket: Ticket) -> bool:
-    return (ticket.checkout.needs_update or ticket.checkout.needs_rewind) and not ticket.change.repair
+    """A revert's first update is what makes its commit."""
+    is_unmade = ticket.change.is_inverse and ticket.work is None
+    return (ticket.checkout.needs_update or ticket.checkout.needs_rewind or is_unmade) and not ticket.change.repair
 
 
 class Obstacles:
@@ -81,7 +83,9 @@ class Obstacles:
         return self.to_start(ticket, stage) or self._slot()  # even if that stage needs no agent
 
     def needs_paths(self, ticket: Ticket, stage: str) -> bool:
-        return not ticket.claim.holds_paths and (bool(ticket.write_set) or stage != "brief")
+        """A revert waits for nobody's paths unless it conflicts."""
+        is_wanted = (bool(ticket.write_set) or stage != "brief") and not ticket.change.is_inverse
+        return is_wanted and not ticket.claim.holds_paths
 
     def take_paths(self, ticket: Ticket) -> None:
         self._locks().add(path_locks.wanted(ticket, self._settings))
@@ -130,17 +134,19 @@ class Obstacles:
 
     def _blockers(self, ticket: Ticket) -> WaitReason | None:
         tx, is_new = self._tx, isinstance(ticket.status, Backlog)
-        if not is_new and (ticket.work or ticket.claim.holds_paths):
+        if not (is_new or ticket.change.is_inverse) and (ticket.work or ticket.claim.holds_paths):
             return None
-        unlanded = [name for name in ticket.request.after if name not in tx.closed or not tx.closed[name].landed]
-        if cancelled := [name for name in unlanded if name in tx.closed]:
+        if dead := blockers.dead(tx, ticket):
             text = (
-                f"It comes after {listed(cancelled)}, which was cancelled. Bring that back with "
-                f"`towpath retry {cancelled[0]}`, or change the order with `towpath edit {ticket.id} --no-after`."
+                f"It comes after {dead.id}, which was {dead.closed}. Bring that back with "
+                f"`{blockers.way_back(dead)}`, or change the order with `towpath edit {ticket.id} --no-after`."
             )
             return WaitReason("blocker", text)
-        if blockers := [name for name in unlanded if name not in ticket.claim.stack]:
-            return WaitReason("blocker", f"Waits for {listed(blockers)} to land.")
+        ahead = [name for name in ticket.request.after if not (blockers.frees(tx, name) or name in ticket.claim.stack)]
+        if undoing := [name for name in ahead if name in tx.closed]:
+            return WaitReason("blocker", f"It comes after {listed(undoing)}, which is being reverted.")
+        if ahead:
+            return WaitReason("blocker", f"Waits for {listed(ahead)} to land.")
         if tx.run.stopping and is_new:
             return WaitReason("engine", "The engine is stopping and begins no new ticket.")
         return None

@@ -20,8 +20,10 @@ Ledger = dict[str, LedgerEntry]  # by folded id
 
 def entry_for(ticket: Ticket, me: Owner, *, is_on_remote: bool) -> LedgerEntry:
     """Work that landed only on a local base is unfinished as far as another machine can tell."""
-    if ticket.closed == "cancelled" or is_on_remote:
-        return LedgerEntry(ticket.id, ticket.added_at, me, ticket.backup.epoch, ticket.closed)
+    if ticket.closed and (is_on_remote or not ticket.landed):  # earlier releases read the list, and know two endings
+        return LedgerEntry(
+            ticket.id, ticket.added_at, me, ticket.backup.epoch, "landed" if ticket.landed else "cancelled"
+        )
     issue = ticket.issue and replace(ticket.issue, told="")
     request = replace(ticket.request, id=ticket.id, writes=ticket.write_set, issue=issue)
     shipped = (ticket.pull.head,) if ticket.pull and not ticket.pull.has_foreign_commits else ()
@@ -60,7 +62,7 @@ def adoptable(ledger: Ledger, me: Owner, known: Callable[[str], Ticket | None]) 
         if here is None:
             return True
         is_ours = entry.owner.clone == me.clone and here.backup.epoch == entry.epoch
-        return not is_ours and here.added_at == entry.added_at and here.closed != "landed"
+        return not is_ours and here.added_at == entry.added_at and here.closed in (None, "cancelled")
 
     found = [entry for entry in ledger.values() if entry.request and not entry.closed and is_wanted(entry)]
     return sorted(found, key=lambda entry: (entry.added_at, entry.order))
@@ -73,7 +75,7 @@ def ticket_of(entry: LedgerEntry, work: Work | None) -> Ticket:
     offered = tuple(commit for commit in entry.shipped if commit.isalnum())
     return Ticket(
         entry.id,
-        replace(request, id="", source="", issue=None),
+        replace(request, id="", source="", issue=None, reverts=""),  # a revert from elsewhere is built and reviewed
         added_at=entry.added_at,
         brief=Brief(entry.answers),
         checkout=TicketCheckout(needs_update=has_draft),
@@ -87,7 +89,7 @@ def adopt(tx: Transaction, event: Adopt) -> None:
     names = {entry.id for entry in event.entries}
     for entry in event.entries:
         here, ticket = tx.find(entry.id), ticket_of(entry, event.drafts.get(entry.id))
-        if here and here.landed:  # since it was listed
+        if here and here.closed not in (None, "cancelled"):  # since it was listed
             continue
         if here and isinstance(here.status, TakenOver):
             raise UserError(

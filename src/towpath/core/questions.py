@@ -5,10 +5,11 @@ from collections.abc import Collection
 from towpath.core import QuestionKind, Ticket, Transaction
 from towpath.core.lifecycle import Move, move, proceed
 from towpath.core.status import Active, Backlog, NeedsPerson, OpenQuestion, TakenOver
-from towpath.model import replace
+from towpath.model import one_line, replace
 
+_LONGEST_QUOTE = 300
 # Nothing would bring these up again, so only an answer to that very question settles one. The rest come back.
-LASTING: tuple[QuestionKind, ...] = ("taken", "secret", "trespass", "questions")
+LASTING: tuple[QuestionKind, ...] = ("taken", "secret", "trespass", "questions", "blocker")
 # The engine withdraws these by itself, and asks again if need be.
 _PASSING: tuple[QuestionKind, ...] = ("merge", "account")
 
@@ -29,6 +30,12 @@ def ask(tx: Transaction, ticket: Ticket, kind: QuestionKind, text: str, detail: 
     status = TakenOver if isinstance(ticket.status, TakenOver) else NeedsPerson
     move(tx, ticket, Move.ASK, status(tuple(sorted(asked, key=lambda question: question.kind != "taken"))))
     tx.note("needs_person", text, ticket, detail=detail)
+
+
+def ask_in_brief(tx: Transaction, ticket: Ticket, kind: QuestionKind, opening: str, words: str) -> None:
+    """For an agent's own words, which may be pages long. Then the detail has them whole."""
+    line = one_line(words, _LONGEST_QUOTE)
+    ask(tx, ticket, kind, f"{opening} {line}", "" if line == words else words)
 
 
 def reword(tx: Transaction, ticket: Ticket, kind: QuestionKind, text: str) -> None:

@@ -88,7 +88,7 @@ def conflicted(tx: Transaction, ticket: Ticket, onto: str, paths: tuple[str, ...
     assert ticket.work is not None
     summary = f"It conflicts with {listed(rivals) or tx.settings.base} in {listed(paths)}."
     tx.note("conflict", summary, ticket, paths=paths)
-    ticket.change.repair = Repair(ticket.work, onto, paths, rivals)
+    ticket.change.repair, ticket.change.is_inverse = Repair(ticket.work, onto, paths, rivals), False
     ticket.checkout.needs_update = ticket.checkout.needs_rewind = False
     send_back(tx, ticket, "merge", summary, is_at_fault=False)
 

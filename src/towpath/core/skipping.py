@@ -1,4 +1,7 @@
-"""A stage with `min_lines` or `paths` runs only on the changes that it is worth paying for."""
+"""A stage with `min_lines` or `paths` runs only on the changes that it is worth paying for.
+
+A revert skips every stage that has an agent, until an agent has had to change it.
+"""
 
 from towpath.core import Ticket, concerns
 from towpath.model import Settings, count, globs, listed
@@ -28,6 +31,9 @@ def is_before_build(settings: Settings, name: str) -> bool:
 def reason(ticket: Ticket, settings: Settings, name: str) -> str:
     """Why the stage is skipped for the work as it is now, if it is."""
     stage, work, feedback = settings.stage[name], ticket.work, ticket.change.feedback
+    is_needless = ticket.change.is_inverse or is_before_build(settings, name)
+    if ticket.request.reverts and stage.agent and name != "build" and is_needless:
+        return f"it only undoes {ticket.request.reverts}"
     if not (stage.min_lines or stage.paths):
         return ""
     # A builder must not get round a finding by making its change smaller.

@@ -1,6 +1,6 @@
 """What a ticket is doing, and why it waits. It has exactly one status; `lifecycle.py` says which may follow which."""
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from towpath.core.jobs import Candidate
 from towpath.model import Record
@@ -9,6 +9,7 @@ QuestionKind = Literal[
     "failed",
     "questions",  # the brief's
     "blocked",
+    "no_change",  # its builder says that it needs none
     "approval",
     "judges",  # it changes protected paths
     "size",
@@ -18,6 +19,7 @@ QuestionKind = Literal[
     "red_base",
     "vanished",  # merged with the base, its diff is empty
     "left_base",
+    "blocker",  # a ticket that it comes after is reverted
     "takeover",
     "taken",  # by another clone
     "merge",  # its pull request is the person's to merge
@@ -105,12 +107,27 @@ class Landed(Record, frozen=True, tag=True):
     at: float
 
 
+class Reverted(Record, frozen=True, tag=True):
+    landing: Landed
+    by: str  # the commit that undid it
+    at: float
+
+
+class Answered(Record, frozen=True, tag=True):
+    """Its builder said that it needs no change, and a person agreed."""
+
+    at: float
+
+
 class Cancelled(Record, frozen=True, tag=True):
     at: float
 
 
 Working = Active | Polling | BaseRed | ConfirmingLanded | InMergeQueue | InPullRequest
-TicketStatus = Backlog | Working | NeedsPerson | TakenOver | Landed | Cancelled
+Closed = Landed | Reverted | Answered | Cancelled
+TicketStatus = Backlog | Working | NeedsPerson | TakenOver | Closed
+Ending = Literal["landed", "reverted", "answered", "cancelled"]
+ENDINGS: tuple[Ending, ...] = get_args(Ending)
 
 
 class WaitReason(NamedTuple):

@@ -13,6 +13,7 @@ from towpath.core import (
     editing,
     events,
     evidence,
+    follow_ups,
     jobs,
     landing,
     notifications,
@@ -38,6 +39,10 @@ _OWN_WORK: dict[type, str] = {
     jobs.CleanUp: "Cleaning up",
 }
 _WORTH_NOTING = 0.5
+_WORTH_PUSHING = (
+    *(events.Started, events.Add, events.Edit, events.Decide),
+    *(events.Revert, events.SettleFollowUps, events.Reconciled),
+)
 
 
 def step(state: State, settings: Settings, happened: Sequence[events.Event], now: float) -> Decision:
@@ -45,7 +50,7 @@ def step(state: State, settings: Settings, happened: Sequence[events.Event], now
     tx = Transaction(state, settings, now)
     for event in happened:
         _ON_EVENT[type(event)](tx, event)
-        if isinstance(event, events.Started | events.Add | events.Edit | events.Decide | events.Reconciled):
+        if isinstance(event, _WORTH_PUSHING):
             backups.something_changed(tx)
     red_base.ask_once(tx)
     if not any(isinstance(event, events.Tick) for event in happened):
@@ -204,6 +209,9 @@ _ON_EVENT: dict[type, Callable[[Transaction, Any], None]] = {
     events.Add: lambda tx, event: editing.add(tx, event.requests),
     events.Edit: editing.edit,
     events.Decide: user_actions.apply,
+    events.Revert: user_actions.revert,
+    events.SettleFollowUps: follow_ups.settle,
+    events.MarkRead: user_actions.mark_read,
     events.Adopt: ownership.adopt,
     events.Planned: _planned,
     events.Reconciled: _reconciled,

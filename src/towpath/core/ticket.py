@@ -5,12 +5,27 @@ from typing import Literal
 
 from msgspec import field
 
-from towpath.core.status import Backlog, BaseRed, Cancelled, Landed, NeedsPerson, OpenQuestion, TakenOver, TicketStatus
+from towpath.core.status import (
+    Answered,
+    Backlog,
+    BaseRed,
+    Cancelled,
+    Closed,
+    Ending,
+    Landed,
+    NeedsPerson,
+    OpenQuestion,
+    Reverted,
+    TakenOver,
+    TicketStatus,
+)
 from towpath.model import Doubt, Record, Repair, Request, Session, Usage, Work
 from towpath.model.evidence import Evidence, RunNeeded
 from towpath.model.forge import IssueLink, PullRequest
 from towpath.model.record import Editable
 from towpath.model.work import Answer
+
+FOLLOWS = "## This follows up"  # in a follow-up's body, before the earlier ticket's text
 
 
 class Receipt(Record, frozen=True):
@@ -38,6 +53,7 @@ class Brief(Editable):
     answers: tuple[Answer, ...] = ()
     writes: tuple[str, ...] = ()
     notes: str = ""
+    unheard: tuple[str, ...] = ()  # what the person has told it since a build last finished
 
 
 class Claim(Editable):
@@ -68,11 +84,14 @@ class Change(Editable):
     last_writer: str = ""  # the stage that answers for a failing check
     patch_before_build: str = ""
     before_tidy: Work | None = None
+    subject: str = ""  # the builder's, as is the summary
     summary: str = ""
     message: str = ""  # the commit message that a person gave in place of a refused one
     reply: str = ""  # the builder's last word, for reviewers
     feedback: Feedback | None = None
     repair: Repair | None = None
+    rejected: Work | None = None  # as it was when a person last sent it back
+    is_inverse: bool = False  # it is a revert that git made, and no agent has touched
     offered: tuple[str, ...] = ()  # candidates that the base, or a pull request's branch, was asked to move to
 
 
@@ -119,6 +138,7 @@ class Approvals(Editable):
     doubts: tuple[Doubt, ...] = ()
     repairs_base: str = ""  # on this commit of a red base, its failures are its own
     closed_issue: bool = False  # they have been asked about that
+    reverted_blockers: tuple[str, ...] = ()  # and about these
 
 
 class Tries(Record, frozen=True):
@@ -137,7 +157,6 @@ class Spend(Editable):
     starts: dict[str, int] = {}  # by stage
     tries: Tries = field(default_factory=Tries)
     rungs: dict[str, int] = {}  # by stage, how often its failures have moved it up
-    blocks: tuple[str, ...] = ()  # what its agent said blocked it, since it last got on
 
 
 class Backup(Editable):
@@ -151,6 +170,17 @@ class Findings(Editable):
     flagged: str = ""  # the commit in which they did
     standing: tuple[str, ...] = ()  # fingerprints of the scanner's findings that stop it now
     reported: tuple[str, ...] = ()  # and of all that ever did
+
+
+class FollowUp(Record, frozen=True):
+    """A ticket that an agent proposed. It is known by its place in the list, so none is ever taken out."""
+
+    title: str
+    body: str
+    by: str
+    at: float
+    queued_as: str = ""
+    is_dropped: bool = False
 
 
 class Ticket(Editable):
@@ -173,6 +203,9 @@ class Ticket(Editable):
     findings: Findings = field(default_factory=Findings)
     pull: PullRequest | None = None
     issue: IssueLink | None = None
+    follow_ups: tuple[FollowUp, ...] = ()
+    reverted_by: str = ""  # the ticket that was last queued to undo it
+    read: str = ""  # the `version` that the person marked as read
 
     def copied(self) -> "Ticket":
         """One that can be edited without touching this. A table in it is replaced, never changed in place."""
@@ -185,6 +218,28 @@ class Ticket(Editable):
     @property
     def title(self) -> str:
         return self.request.title
+
+    @property
+    def text(self) -> str:
+        """Its body, and what the person has told it since."""
+        told = (f"Added later: {each.text}" for each in self.brief.answers if not each.question)
+        return "\n\n".join(filter(None, (self.request.body, *told)))
+
+    @property
+    def words(self) -> tuple[str, str]:
+        """The subject and the body of its commit."""
+        subject, _, body = self.change.message.partition("\n")
+        if subject:
+            return subject, body
+        if self.request.reverts:
+            return self.title, self.request.body
+        own_text = self.request.body.partition(FOLLOWS)[0] if self.request.follows else self.request.body
+        return self.change.subject or self.title, self.change.summary or ("" if self.change.subject else own_text)
+
+    @property
+    def version(self) -> str:
+        """It changes whenever there is something new to read."""
+        return f"{self.patch} {self.closed or (self.question.at if self.question else '')}"
 
     @property
     def branch(self) -> str:
@@ -212,12 +267,17 @@ class Ticket(Editable):
         return self.status if isinstance(self.status, Landed) else None
 
     @property
-    def closed(self) -> Literal["landed", "cancelled"] | None:
+    def landing(self) -> Landed | None:
+        """Even one that was reverted since."""
+        return self.status.landing if isinstance(self.status, Reverted) else self.landed
+
+    @property
+    def closed(self) -> Ending | None:
         return _ENDINGS.get(type(self.status))
 
     @property
     def closed_at(self) -> float | None:
-        return self.status.at if isinstance(self.status, Landed | Cancelled) else None
+        return self.status.at if isinstance(self.status, Closed) else None
 
     @property
     def question(self) -> OpenQuestion | None:
@@ -234,5 +294,5 @@ _PARTS = (
     *("brief", "claim", "checkout", "change", "receipts", "evidence"),
     *("approvals", "spend", "backup", "findings", "pull"),
 )
-_ENDINGS: dict[type, Literal["landed", "cancelled"]] = {Landed: "landed", Cancelled: "cancelled"}
+_ENDINGS: dict[type, Ending] = {Landed: "landed", Reverted: "reverted", Answered: "answered", Cancelled: "cancelled"}
 _TAKEN_OVER = "A person has taken it over. It goes on when they hand it back."

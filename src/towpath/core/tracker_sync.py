@@ -24,7 +24,7 @@ def awaits_tidying(ticket: Ticket, open_tickets: dict[str, Ticket]) -> bool:
     """A landed ticket's branch stays while another pull request targets it."""
     if not (ticket.closed and ticket.pull and not ticket.pull.is_settled and not ticket.job):
         return False
-    return ticket.closed == "cancelled" or not any(
+    return not ticket.landing or not any(
         other.pull and other.pull.base == ticket.branch for other in open_tickets.values()
     )
 

@@ -5,83 +5,68 @@ from towpath.core import (
     Ticket,
     Transaction,
     accounts,
+    advice,
     checks,
     closing,
     evidence,
+    follow_ups,
     questions,
     receipts,
     red_base,
+    reverts,
     rework,
 )
-from towpath.core.events import Decide
+from towpath.core.events import Decide, MarkRead, Revert
 from towpath.core.jobs import Land, MergePull
 from towpath.core.landing import pr_watch
-from towpath.core.lifecycle import Move, move
+from towpath.core.lifecycle import Move, move, proceed
 from towpath.core.status import Active, Backlog, OpenQuestion, TakenOver
 from towpath.core.ticket import Feedback, Tries
 from towpath.model import Usage, UserError, replace
+from towpath.model.text import MOST_BODY
 from towpath.model.work import Answer
-
-APPROVABLE = ("approval", "judges", "size", "resolution", "doubt", "concerns", "accept")
-_WAYS_ON = {
-    **dict.fromkeys(APPROVABLE, ("approve", "reject")),
-    "accept": ("approve", "cancel"),
-    "questions": ("answer",),
-    "message": ("answer", "retry"),
-    "blocked": ("retry", "answer"),
-    "secret": ("reject", "allow"),
-    "merge": ("reject", "cancel"),
-    "left_base": ("retry", "cancel"),
-    "taken": ("cancel", "adopt"),
-}
 
 
 def apply(tx: Transaction, event: Decide) -> None:
     ticket = tx.named(event.ticket)
-    if ticket.landed or (ticket.closed and event.verb != "retry"):
-        raise UserError(f"{ticket.id} is already {ticket.closed}, so there is nothing to {event.verb}.")
+    if ticket.closed and event.verb not in advice.choices_for(ticket):
+        cause = f"{ticket.id} is already {ticket.closed}, so there is nothing to {event.verb}."
+        raise UserError(cause, *advice.instead(ticket))
     if event.patch and event.patch != ticket.patch:
-        raise UserError(f"The work on {ticket.id} has changed since you looked at it.", "Look again.", kind="refused")
+        hint = f"Look again:  towpath diff {ticket.id}"
+        raise UserError(f"The work on {ticket.id} has changed since you looked at it.", hint, kind="refused")
     _VERBS[event.verb](tx, ticket, event.text.strip())
 
 
-def verbs_for(ticket: Ticket) -> tuple[str, ...]:
-    """What a person can do to move a ticket that needs them, the likeliest first."""
-    question = ticket.question
-    if question is None:
-        return ()
-    if question.kind in ("failed", "trespass") and _has_work(ticket):
-        return ("retry", "reject")
-    return _WAYS_ON.get(question.kind, ("retry",))
+def revert(tx: Transaction, event: Revert) -> None:
+    """The first ticket is the one that the person named."""
+    first, *others = map(tx.named, event.tickets)
+    if first.closed is None:
+        raise UserError(
+            f"{first.id} has not landed, so there is nothing to revert.", f"Drop it:  towpath cancel {first.id}"
+        )
+    if not (first.landed and first.landed.commit):
+        why = "its commit is not known" if first.landed else f"it is {'already ' * bool(first.landing)}{first.closed}"
+        raise UserError(f"{first.id} cannot be reverted: {why}.", advice.to_tell(first))
+    for ticket in (ticket for ticket in others if not ticket.closed):
+        closing.cancel(tx, ticket, "")
+    after: tuple[str, ...] = ()
+    landed = (ticket for ticket in (*others, first) if ticket.landed and ticket.landed.commit)
+    for ticket in sorted(landed, key=lambda ticket: ticket.closed_at or 0, reverse=True):
+        after = (reverts.queue(tx, ticket, after).id,)
 
 
-def choices_for(ticket: Ticket) -> tuple[str, ...]:
-    """What to offer a person on any ticket, whether or not it needs them."""
-    if ticket.closed:
-        return () if ticket.landed else ("retry",)
-    return tuple(dict.fromkeys((*verbs_for(ticket), "cancel")))
-
-
-def next_commands(ticket: Ticket) -> list[str]:
-    kind = ticket.question.kind if ticket.question else ""
-    more = {
-        "answer": " 'the commit message'" if kind == "message" else " 'your answer'",
-        "reject": " 'Remove it'" if kind == "secret" else " 'what to change'",
-    }
-    return [f"towpath {verb} {ticket.id}{more.get(verb, '')}" for verb in verbs_for(ticket)]
-
-
-def _has_work(ticket: Ticket) -> bool:
-    return bool(ticket.patch or ticket.change.paths or ticket.checkout.has_unsent)
+def mark_read(tx: Transaction, event: MarkRead) -> None:
+    for ticket in map(tx.named, event.tickets):
+        ticket.read = ticket.version if event.is_read else ""
 
 
 def _asking(ticket: Ticket, verb: str, kinds: tuple[str, ...]) -> OpenQuestion:
     question = ticket.question
     if question and question.kind in kinds:
         return question
-    hints = [f"Try:  {command}" for command in next_commands(ticket)] or [f"See where it is:  towpath show {ticket.id}"]
     waits = f"It waits for something else: {question.text}" if question else "It does not need a person."
-    raise UserError(f"There is nothing to {verb} for {ticket.id}. {waits}", *hints)
+    raise UserError(f"There is nothing to {verb} for {ticket.id}. {waits}", *advice.instead(ticket))
 
 
 def _grant_tries(tx: Transaction, ticket: Ticket) -> None:
@@ -95,9 +80,7 @@ def _grant_tries(tx: Transaction, ticket: Ticket) -> None:
 def _retry(tx: Transaction, ticket: Ticket, _: str) -> None:
     status, question = ticket.status, ticket.question
     if ticket.closed:
-        tx.shared.awaiting_cleanup = tuple(name for name in tx.shared.awaiting_cleanup if name != ticket.id)
-        ticket.claim.started_at = None
-        move(tx, ticket, Move.REOPEN, Backlog())
+        closing.reopen(tx, ticket)
     elif isinstance(status, BaseRed):
         ticket.approvals.repairs_base = status.commit
     elif not question and tx.shared.outages:
@@ -110,6 +93,9 @@ def _retry(tx: Transaction, ticket: Ticket, _: str) -> None:
             _asking(ticket, "retry", ())
     elif question.kind == "budget":
         ticket.spend.budgeted = Usage()
+    elif question.kind == "blocker":
+        after = tuple(name for name in ticket.request.after if name not in ticket.approvals.reverted_blockers)
+        ticket.request = replace(ticket.request, after=after)
     elif question.kind == "vanished":
         rework.return_to_author(tx, ticket, Feedback("merge", question.text, must_change=True))
     tx.note("retried", "A person asked for another try.", ticket)
@@ -122,7 +108,10 @@ def _retry(tx: Transaction, ticket: Ticket, _: str) -> None:
 
 
 def _approve(tx: Transaction, ticket: Ticket, _: str) -> None:
-    question, approvals = _asking(ticket, "approve", APPROVABLE), ticket.approvals
+    question, approvals = _asking(ticket, "approve", advice.APPROVABLE), ticket.approvals
+    if question.kind == "no_change":
+        closing.answer(tx, ticket)
+        return
     if question.kind == "approval":
         receipts.give(tx, ticket, question.stage, by="a person")
     elif question.kind == "resolution":
@@ -143,22 +132,66 @@ def _approve(tx: Transaction, ticket: Ticket, _: str) -> None:
 
 
 def _reject(tx: Transaction, ticket: Ticket, reason: str) -> None:
-    if not _has_work(ticket):
-        raise UserError(f"{ticket.id} has no work to reject yet.", f"Drop it instead:  towpath cancel {ticket.id}")
+    if questions.has(ticket, "no_change"):
+        _tell(tx, ticket, reason or "The ticket does need a change. Read it again.")
+        return
+    if not advice.has_work(ticket):
+        hints = advice.to_tell(ticket), f"Or drop it:  towpath cancel {ticket.id}"
+        raise UserError(f"{ticket.id} has no work to reject yet.", *hints)
     _refuse_while_landing(tx, ticket)
     question = ticket.question or OpenQuestion("failed", "", "")
     if question.kind in ("secret", "judges", "size", "doubt", "concerns", "message", "trespass"):
         reason = f"{reason}\n\nThey were told: {question.text}".strip()
     reason = reason or "No reason was given. Read the ticket again and look for what the change misses."
     if question.kind in ("secret", "message"):
-        ticket.change.summary = ticket.change.message = ""  # the fault may be in the commit's message
+        _forget_message(ticket)
     if ticket.checkout.has_unsent:  # or it would still wait for the worker that has the large files
         ticket.approvals.size = False
     stage = {"approval": question.stage, "message": "build"}.get(question.kind, "merge")
     feedback = Feedback(stage, "A person rejected it.", reason, must_change=stage == "merge")
     rework.return_to_author(tx, ticket, feedback, is_at_fault=True)
+    ticket.change.rejected, ticket.change.is_inverse = ticket.work, False
     tx.note("rejected", reason, ticket)
     _grant_tries(tx, ticket)
+
+
+def _forget_message(ticket: Ticket) -> None:
+    """The fault may be in the commit's message."""
+    ticket.change.subject = ticket.change.summary = ticket.change.message = ""
+
+
+def _tell(tx: Transaction, ticket: Ticket, text: str) -> None:
+    """A running agent is stopped, which keeps its draft and its session and spends no try, and starts again."""
+    if not text:
+        raise UserError("There is nothing to tell: the text is empty.", f"Try:  {advice.command(ticket, 'tell')}")
+    if len(ticket.text) + len(text) > MOST_BODY and not ticket.landing:
+        raise UserError(
+            f"The text of {ticket.id} would be over {MOST_BODY:,} characters.", "Commit it, and name its path."
+        )
+    if questions.has(ticket, "taken"):
+        raise UserError(f"Another clone has {ticket.id}, so nobody here would hear it.", advice.to_tell(ticket))
+    if ticket.landing or _is_landing(tx, ticket):
+        follow_ups.of_words(tx, ticket, text)
+        return
+    if was_closed := bool(ticket.closed):
+        closing.reopen(tx, ticket)
+    question, brief, change = ticket.question, ticket.brief, ticket.change
+    is_an_answer = question is not None and question.kind in ("questions", "blocked", "no_change")
+    brief.answers += (Answer(question.text if question and is_an_answer else "", text),)
+    brief.unheard, change.is_inverse = (*brief.unheard, text), False
+    if question and question.kind in ("secret", "message"):
+        _forget_message(ticket)
+    if receipts.is_built(ticket):
+        asked = f"They were told: {question.text}" if question and question.kind != "takeover" else ""
+        rework.return_to_author(tx, ticket, Feedback("merge", "The ticket's owner wants a change to it.", asked))
+    change.rejected = ticket.work if ticket.has_built_work else change.rejected
+    tx.note("told", text, ticket)
+    if isinstance(ticket.status, TakenOver) or questions.has(ticket, "trespass"):
+        return
+    if was_closed or question or isinstance(ticket.status, BaseRed):
+        _grant_tries(tx, ticket)
+    else:
+        proceed(tx, ticket)
 
 
 def _answer(tx: Transaction, ticket: Ticket, text: str) -> None:
@@ -187,15 +220,22 @@ def _takeover(tx: Transaction, ticket: Ticket, _: str) -> None:
     _refuse_while_landing(tx, ticket)
     shown = ticket.question.kind if ticket.question and ticket.question.kind not in ("taken", "questions") else ""
     move(tx, ticket, Move.TAKE_OVER, TakenOver(tuple(q for q in questions.standing(ticket) if q.kind != shown)))
+    ticket.change.is_inverse = False  # their edits are reviewed
     tx.note("taken_over", ticket.question.text if ticket.question else "", ticket)
 
 
+def _is_landing(tx: Transaction, ticket: Ticket) -> bool:
+    is_enqueued = not ticket.closed and ticket.pull is not None and ticket.pull.is_enqueued
+    return is_enqueued or any(isinstance(job, Land | MergePull) for job in tx.jobs_of(ticket.id))
+
+
 def _refuse_while_landing(tx: Transaction, ticket: Ticket) -> None:
+    afterwards = f"Ask for a change that follows it:  {advice.command(ticket, 'tell')}"
     if ticket.pull and ticket.pull.is_enqueued:
         hint = f"Take it out first: {ticket.pull.url}"
-        raise UserError(f"{ticket.id} is in the forge's merge queue.", hint, kind="refused")
-    if any(isinstance(job, Land | MergePull) for job in tx.jobs_of(ticket.id)):
-        raise UserError(f"{ticket.id} is landing at this moment.", "Add a ticket for the change.", kind="refused")
+        raise UserError(f"{ticket.id} is in the forge's merge queue.", hint, afterwards, kind="refused")
+    if _is_landing(tx, ticket):
+        raise UserError(f"{ticket.id} is landing at this moment.", afterwards, kind="refused")
 
 
 _VERBS = {
@@ -206,4 +246,5 @@ _VERBS = {
     "answer": _answer,
     "allow": _allow,
     "takeover": _takeover,
+    "tell": _tell,
 }

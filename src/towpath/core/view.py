@@ -13,6 +13,7 @@ from towpath.core import (
     Ticket,
     Transaction,
     accept,
+    blockers,
     evidence,
     receipts,
 )
@@ -25,16 +26,12 @@ from towpath.core.status import Active, Backlog, ConfirmingLanded, Polling, Wait
 from towpath.model import Settings
 from towpath.model.evidence import Subject
 
-VisibleState = Literal["queued", "running", "waiting", "needs_person", "landed", "cancelled"]
+VisibleState = Literal["queued", "running", "waiting", "needs_person", "landed", "reverted", "answered", "cancelled"]
 
 
 def is_work(job: Job) -> bool:
     """A ticket whose probe or pull request is being asked is still waiting."""
     return job.role not in ("probe", "prepare") if isinstance(job, Attempt) else not isinstance(job, CleanUp | Follow)
-
-
-def cancelled_blocker(ticket: Ticket, state: State) -> str | None:
-    return next((name for name in ticket.request.after if name in state.closed and not state.closed[name].landed), None)
 
 
 def state_of(ticket: Ticket, state: State, *, is_running: bool) -> VisibleState:
@@ -44,7 +41,7 @@ def state_of(ticket: Ticket, state: State, *, is_running: bool) -> VisibleState:
         return "needs_person"
     if is_running or not isinstance(ticket.status, Backlog):
         return "running" if is_running else "waiting"
-    return "needs_person" if cancelled_blocker(ticket, state) else "queued"
+    return "needs_person" if blockers.dead(state, ticket) else "queued"
 
 
 def stage_of(ticket: Ticket, settings: Settings, *, is_running: bool) -> str:

@@ -6,10 +6,11 @@ from towpath.core.stages import KINDS, wait
 from towpath.engine.context import Context
 from towpath.evidence.inventories import Inventories, inventory_of
 from towpath.evidence.measure import timeout_for
-from towpath.git import base, diffs, merging
+from towpath.git import base, diffs, landings, merging, project_log
 from towpath.model import Result, Spec, globs, replace
 from towpath.model.attempt import Hooks, spec_for
-from towpath.prompts.compose import Prompt, template
+from towpath.prompts.compose import FromGit, Prompt, template
+from towpath.scanning import outgoing
 
 _MOST_DIFF = 60_000
 
@@ -50,6 +51,9 @@ def _spec(context: Context, job: Attempt) -> Spec:
     )
     if job.check:
         return _for_check(context, job, ticket, spec)
+    if job.role == "update" and ticket.change.is_inverse and work is None:
+        undone, inverse = landings.inverse(repo.git, context.ticket(ticket.request.reverts), ticket, settings.merge)
+        spec = replace(spec, base=undone, commit=inverse)
     if job.role == "update":
         return replace(spec, update_to=job.onto or base.tip(repo, settings, fresh=True))
     stage = settings.stage[job.stage]
@@ -74,12 +78,22 @@ def _for_check(context: Context, job: Attempt, ticket: Ticket, spec: Spec) -> Sp
     return replace(spec, timeout=timeout_for(measuring.run, spec.timeout)) if job.purpose and measuring else spec
 
 
+def _from_git(context: Context, job: Attempt, ticket: Ticket, commit: str) -> FromGit:
+    git, repair, earlier = context.repo.git, ticket.change.repair, context.state.find(ticket.request.follows)
+    ends = landings.ends(git, earlier) if earlier else None
+    subjects = "\n".join(project_log.recent_subjects(git, commit)) if job.stage == "build" else ""
+    return FromGit(
+        merging.sides(git, repair) if repair else [],
+        outgoing.redact(subjects).splitlines() if subjects else [],
+        diffs.for_reading(git, *ends, _MOST_DIFF) if ends else "",
+    )
+
+
 def _with_agent(context: Context, job: Attempt, ticket: Ticket, spec: Spec) -> Spec:
     repo, settings = context.repo, context.settings
     agent = settings.agents[job.agent]
     command = agent.command if settings.temporal else anchored(agent.command, repo.root)
-    sides = merging.sides(repo.git, ticket.change.repair) if ticket.change.repair else []
-    prompt = Prompt(repo.root, settings, context.state, ticket, job, sides)
+    prompt = Prompt(repo.root, settings, context.state, ticket, job, _from_git(context, job, ticket, spec.base))
     spec = replace(
         spec,
         agent_name=job.agent,

@@ -134,5 +134,5 @@ def tidy(context: Context, ticket: Ticket) -> None:
     forge = context.forge()
     if forge.find_pull(ticket.branch) == ticket.pull.number:
         forge.close_pull(ticket.pull.number)
-    if ticket.closed == "landed" and pull_branches.read(context.repo, context.settings, ticket) == ticket.pull.head:
+    if ticket.landing and pull_branches.read(context.repo, context.settings, ticket) == ticket.pull.head:
         pull_branches.push(context.repo, context.settings, ticket, None, ticket.pull.head)

@@ -62,7 +62,7 @@ def find(repo: Repo, settings: Settings, state: State, known: frozenset[str] = f
     for name, ref, commit in archive.listing(repo.git):
         ticket_now, made_at = tickets.get(name), _time_of(repo.common_dir / ref, repo.common_dir / "packed-refs")
         if is_over(ticket_now, 0 if ticket_now else made_at, longest.archive):
-            landed = ticket_now.landed.commit if ticket_now and ticket_now.landed else ""
+            landed = ticket_now.landing.commit if ticket_now and ticket_now.landing else ""
             is_safe = base and ref not in known and archive.is_all_on_base(repo.git, commit, base, landed)
             yield Expired("archive", ref, not is_safe, commit)
 

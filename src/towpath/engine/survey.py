@@ -2,7 +2,8 @@
 
 from towpath.core import State, Ticket
 from towpath.core.jobs import Surveyed
-from towpath.git import Repo, arrivals, base
+from towpath.core.status import Reverted
+from towpath.git import Repo, arrivals, base, landings
 from towpath.model import Settings
 
 
@@ -23,11 +24,23 @@ def survey(repo: Repo, settings: Settings, state: State, *, thorough: bool = Fal
     arrived = {ticket.id: commit for ticket in built if (commit := arrival(ticket))}
     earlier = state.shared.tip
     left: tuple[str, ...] = ()
+    fates: dict[str, str] = {}
+    landings_here = [t for t in state.closed.values() if t.landing and t.landing.ref == settings.base_ref]
     if thorough or (earlier and not (git.resolve(f"{earlier}^{{commit}}") and git.is_ancestor(earlier, tip))):
         on_base = set(git.out("rev-list", tip).split())
         landed = ((t, t.landed.commit) for t in state.closed.values() if t.landed and t.landed.ref == settings.base_ref)
         left = tuple(ticket.id for ticket, commit in landed if commit not in on_base and not arrival(ticket))
-    return Surveyed(tip, git.trees_of(tip)[0], arrived, left, _carried_over(repo, settings, state, tip))
+        landings_here = [t for t in landings_here if t.landing and t.landing.commit in on_base]
+        fates = {t.id: "" for t in landings_here if isinstance(t.status, Reverted) and t.status.by not in on_base}
+        earlier = min(
+            ((t.landing.at, t.order, t.landing.commit) for t in landings_here if t.landing), default=(0, 0, tip)
+        )[2]
+    if landings_here and earlier not in ("", tip):
+        fates |= landings.reverts_since(git, landings_here, earlier, tip, settings.merge)
+    undone = {name: commit for name, commit in fates.items() if commit and state.closed[name].landed}
+    restored = tuple(name for name, commit in fates.items() if not (commit or state.closed[name].landed))
+    carried = _carried_over(repo, settings, state, tip)
+    return Surveyed(tip, git.trees_of(tip)[0], arrived, left, carried, undone, restored)
 
 
 def _carried_over(repo: Repo, settings: Settings, state: State, tip: str) -> tuple[str, ...]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from towpath.core import State, Ticket, user_actions
+from towpath.core import State, Ticket, advice
 from towpath.core import tracker_sync as rules
 from towpath.core.jobs import Track, Tracked
 from towpath.engine import pull_requests
@@ -84,5 +84,5 @@ def _tell(context: Context, tracker: Tracker, ticket: Ticket) -> None:
             "A check before landing held something back." if ticket.question.kind == "secret" else ticket.question.text
         )
         question = outgoing.redact(question, copied_files.secrets(context.repo, context.settings))
-        text = "\n".join((question, *user_actions.next_commands(ticket)))
+        text = "\n".join((question, *advice.next_commands(ticket)))
         tracker.comment(issue_id, f"Towpath needs a person.\n\n{inert(text)}", state.replace(" ", "-"))

@@ -31,9 +31,8 @@ def commit_message(subject: str, body: str = "", *, ticket_id: str = "") -> str:
 
 
 def words_of(ticket: Ticket) -> tuple[str, str]:
-    """The subject and the body of its commit."""
-    subject, _, body = plain(ticket.change.message).partition("\n")
-    return (subject, body) if subject else (ticket.title, ticket.change.summary or ticket.request.body)
+    subject, body = ticket.words
+    return plain(subject), body
 
 
 def landing_message(ticket: Ticket, *, with_trailer: bool = True) -> str:

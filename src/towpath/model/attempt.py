@@ -54,6 +54,13 @@ class Finding(Record, frozen=True):
         return f"{self.path}: {self.text}" if self.path else self.text
 
 
+class Proposal(Record, frozen=True):
+    """Something that an agent noticed and left alone."""
+
+    title: str
+    body: str = ""
+
+
 class Report(Record, frozen=True):
     """What an agent says. None of it is proof of work."""
 
@@ -63,6 +70,9 @@ class Report(Record, frozen=True):
     questions: tuple[str, ...] = ()
     summary: str = ""
     accepted: dict[str, str] = {}  # for each concern that a reviewer accepts, why
+    subject: str = ""  # of the commit
+    no_change: bool = False  # the summary says why the ticket needs none
+    follow_ups: tuple[Proposal, ...] = ()
 
 
 class Hooks(Record, frozen=True):
@@ -142,7 +152,7 @@ class Result(Record, frozen=True, tag="attempt", rename=_STORED_AS):
     named_persons_files: bool = False  # its log or its git commands show it at work on them
     notices: tuple[str, ...] = ()  # of other changes to the person's repository
     refused: Refused | None = None  # what a hook found fault with, unless it could not judge at all
-    message: str = ""  # the commit's, as the hooks left it
+    message: str = ""  # the commit's, as the hooks left it or as a builder wrote it
     too_large: str = ""
     objections: tuple[Objection, ...] = ()
     worker: str = ""

@@ -24,6 +24,8 @@ class Request(Record, frozen=True):
     accept: str = ""  # a command that must pass on the result
     accept_is_proposed: bool = False  # it is not the person's own, and they have not agreed to it yet
     refactor: bool = False
+    follows: str = ""  # the ticket whose change its builder is shown
+    reverts: str = ""  # the ticket that it undoes
 
 
 def proposed(request: Request) -> Request:
@@ -32,6 +34,8 @@ def proposed(request: Request) -> Request:
 
 
 class Answer(Record, frozen=True):
+    """With no question, it is what the person told the ticket unasked."""
+
     question: str
     text: str
 

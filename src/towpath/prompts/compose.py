@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from string import Template
+from typing import NamedTuple
 
 from towpath.core import Attempt, State, Ticket, checks, concerns, evidence_text
 from towpath.model import Settings, UserError, globs, listed, plain, text_of
@@ -11,7 +12,8 @@ from towpath.model.settings import DEFAULT_STAGES, PROMPTS_FOLDER
 from towpath.system.files import read_text
 
 _REVIEW_SHAPE = (
-    '{"verdict": "pass" or "fail", "findings": [{"text": "…", "path": "…", "kind": "defect"}], "summary": "one line"}'
+    '{"verdict": "pass" or "fail", "findings": [{"text": "…", "path": "…", "kind": "defect"}], '
+    '"follow_ups": [{"title": "…", "body": "…"}], "summary": "one line"}'
 )
 _ACCEPTED = '"accepted": [{"id": "…", "why": "…"}], '
 _SHAPES = {"brief": '{"writes": ["…"], "questions": [], "summary": "…"}', "review": _REVIEW_SHAPE}
@@ -20,6 +22,25 @@ _DRAFT = (
     "The checkout holds a draft from an attempt that was cut off. It is unreviewed and unverified. Read it with "
     "`git status` and `git diff $TOWPATH_BASE`, then keep, fix or reject it part by part."
 )
+_IN_RESULT = {
+    "words": 'Write {"subject": "…", "summary": "…"} to the file named by `$TOWPATH_RESULT`',
+    "no_change": 'write {"outcome": "no_change", "reason": "your whole answer"} to the file named by `$TOWPATH_RESULT`',
+    "blocked": 'write {"outcome": "blocked", "reason": "…"} to that file',
+    "follow_up": 'add "follow_ups": [{"title": "…", "body": "…"}] to the object in that file',
+}
+_IN_MESSAGE = {
+    "words": "Start your last message with a line `SUBJECT: …`, and follow that with a few plain sentences",
+    "no_change": "start your last message with `NO CHANGE:`, followed by your whole answer",
+    "blocked": "end with a line that starts `BLOCKED:` and says what you need",
+    "follow_up": "add a line that starts `FOLLOW-UP:` and says what should change",
+}
+_MOST_QUOTED = 8000
+
+
+class FromGit(NamedTuple):
+    sides: Sequence[str] = ()  # for each path in conflict, what the ticket and the base did to it
+    subjects: Sequence[str] = ()  # of recent commits
+    earlier_diff: str = ""  # of the ticket that this one follows
 
 
 def template(root: Path, name: str) -> str:
@@ -46,10 +67,9 @@ def fenced(text: str, language: str = "") -> str:
 
 class Prompt:
     def __init__(
-        self, root: Path, settings: Settings, state: State, ticket: Ticket, job: Attempt, sides: Sequence[str] = ()
+        self, root: Path, settings: Settings, state: State, ticket: Ticket, job: Attempt, git: FromGit
     ) -> None:
-        """`sides` says, for each path in conflict, what the ticket and the base did to it."""
-        self._sides = sides
+        self._git = git
         self._root = root
         self._settings = settings
         self._state = state
@@ -96,10 +116,19 @@ class Prompt:
     def _ticket_section(self) -> str:
         ticket = self._ticket
         notes = f"Notes from the brief: {ticket.brief.notes}" if ticket.brief.notes else ""
-        return "\n\n".join(filter(None, (f"## Ticket {ticket.id}: {ticket.title}", ticket.request.body, notes)))
+        diff = self._git.earlier_diff
+        earlier = diff and f"### What {ticket.request.follows} changed\n\n{fenced(diff, 'diff')}"
+        return "\n\n".join(
+            filter(None, (f"## Ticket {ticket.id}: {ticket.title}", ticket.request.body, earlier, notes))
+        )
 
     def _answers(self) -> list[str]:
-        return [f"The owner was asked: {each.question}\nThe answer: {each.text}" for each in self._ticket.brief.answers]
+        return [
+            f"The owner was asked: {each.question}\nThe answer: {each.text}"
+            if each.question
+            else f"The owner has added this to the ticket. Where the two differ, this holds:\n\n{each.text}"
+            for each in self._ticket.brief.answers
+        ]
 
     def _for_writer(self) -> list[str]:
         ticket = self._ticket
@@ -118,7 +147,7 @@ class Prompt:
                 "stands with `git add` (or `touch`, if git is read-only). "
                 "Do not abort the merge; it is committed for you."
             )
-            parts.append("\n".join(f"- {side}" for side in self._sides[:50]))
+            parts.append("\n".join(f"- {side}" for side in self._git.sides[:50]))
             rivals = filter(None, map(self._state.find, repair.rivals))
             parts += [f"What landed there, {r.id}: {r.title}\n\n{r.request.body[:3000]}".strip() for r in rivals]
         return parts
@@ -140,7 +169,8 @@ class Prompt:
                 f"An earlier version came back from {feedback.stage}, and the diff {changed}: {feedback.summary}"
             )
             parts += [fenced(feedback.detail[-3000:])] if feedback.detail else []
-        parts += [f"The builder's last message:\n\n{fenced(ticket.change.reply)}"] if ticket.change.reply else []
+        reply = ticket.change.reply[:_MOST_QUOTED]
+        parts += [f"The builder's last message:\n\n{fenced(reply)}"] if reply else []
         return [*parts, *self._write_set_notes(), *self._evidence()]
 
     def _write_set_notes(self) -> list[str]:
@@ -188,11 +218,23 @@ class Prompt:
         if shape := _SHAPES.get(self._job.role):
             where = "to the file named by `$TOWPATH_RESULT`" if is_command else "as your structured output"
             shape = shape.replace('"summary"', _ACCEPTED + '"summary"') if self._job.concerns else shape
-            return f"Give your answer {where}, in this form:\n\n{shape}"
-        blocked = "end with a line that starts `BLOCKED:` and says what you need"
-        if is_command:
-            blocked = 'write {"outcome": "blocked", "reason": "…"} to the file named by `$TOWPATH_RESULT`'
+            later = "A fault that does not stop this change, yet is worth a ticket, goes in `follow_ups`. "
+            return f"{later * (self._job.role == 'review')}Give your answer {where}, in this form:\n\n{shape}"
+        ways = _IN_RESULT if is_command else _IN_MESSAGE
+        if self._name != "build":
+            blocked = ways["blocked"].replace("that file", "the file named by `$TOWPATH_RESULT`")
+            return f"If you cannot go on without a permission or a decision, {blocked}."
         return (
-            "Your last message becomes the body of the commit: say in a few plain sentences what changed and why. "
-            f"If you cannot go on without a permission or a decision, {blocked}."
+            Template(template(self._root, "ending")).safe_substitute(ways, commit=self._commit(ways["words"])).strip()
         )
+
+    def _commit(self, how: str) -> str:
+        text = f"{how}: they become the subject and the body of the commit, so say what changed and why."
+        if self._ticket.change.subject:
+            text = (
+                f"The commit has a subject and a body already (“{self._ticket.change.subject}”), so your summary is "
+                f"only a reply to its reviewer. If they no longer fit the whole change, give both anew. {how}."
+            )
+        if subjects := self._git.subjects:
+            text += f" Keep to the style of this repository's log:\n\n{fenced(chr(10).join(subjects))}"
+        return text

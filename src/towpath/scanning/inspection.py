@@ -50,6 +50,11 @@ class Inspection:
                 found += self._standing(Offence(commit.id, "", each) for each in scanner.objections(label, seen))
         return found
 
+    @property
+    def values(self) -> frozenset[str]:
+        """Every secret that it has seen so far."""
+        return frozenset(self._values)
+
     def too_many(self, added: Sequence[str]) -> list[Offence]:
         if self._allow_large or len(added) <= self._settings.limits.new_files:
             return []
@@ -71,7 +76,7 @@ class Inspection:
         return [offence for offence in offences if offence.objection.fingerprint not in self._allowed]
 
     def _noted(self, seen: ScanResult) -> ScanResult:
-        self._values.update(hit.value for hit in seen.hits)
+        self._values.update(value for hit in seen.hits for value in (hit.value, hit.written))
         return seen
 
     def _by_name_and_size(self, commits: Sequence[Commit], sizes: dict[str, int]) -> Iterator[Offence]:

@@ -86,8 +86,11 @@ def hide(text: str, values: Iterable[str]) -> str:
 
 def redact(text: str, known: Known = NONE) -> str:
     text = storable(text)
-    text = hide(text, (value for hit in scan("", text, known) for value in (hit.value, hit.written)))
-    found = personal_data.occurrences("", text)
+    return without_personal_data(hide(text, (v for hit in scan("", text, known) for v in (hit.value, hit.written))))
+
+
+def without_personal_data(text: str, path: str = "") -> str:
+    found = personal_data.occurrences(path, text)
     if not personal_data.in_bulk({(sort, value): 0 for _, sort, value in found}):
         found = [each for each in found if each[1] == personal_data.CARD]
     kept, reached = [], 0

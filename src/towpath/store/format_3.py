@@ -18,7 +18,7 @@ _PARTS = {
     "checkout": "path=worktree sessions needs_update=stale needs_rewind=rewind worker has_unsent=unsent workers",
     "change": "work paths=changed is_draft=draft had_draft vendors last_writer patch_before_build before_tidy summary "
     "reply feedback repair offered",
-    "spend": "usage budgeted starts blocks",
+    "spend": "usage budgeted starts",
     "backup": "epoch ref=pushed pushed_at",
     "findings": "withheld flagged standing=found reported",
 }

@@ -31,7 +31,7 @@ class Leftovers:
         self.repository = repository_of(repo)
         self.name = archive.name_for(ticket.id)
         self._branch, self._checkpoint = f"refs/heads/{ticket.branch}", checkpoint_ref(ticket.id)
-        self._base = ticket.landed.ref if ticket.landed and ticket.landed.ref else "HEAD"
+        self._base = ticket.landing.ref if ticket.landing and ticket.landing.ref else "HEAD"
         trees = (f"{self._checkpoint}^{{tree}}", f"{self._checkpoint}^1^{{tree}}", f"{self._checkpoint}^1")
         self._ids = self.repository.resolve_all((self._branch, self._checkpoint, self._base, *trees))
 
@@ -39,13 +39,18 @@ class Leftovers:
     def place(self) -> Place | None:
         return places.at(self.repository, str(self.path))
 
+    @cached_property
+    def _is_finished(self) -> bool:
+        """An answered ticket's builder may have left edits, and then it is treated as a cancelled one."""
+        return bool(self.ticket.landing) or (self.ticket.closed == "answered" and not self.ticket.change.paths)
+
     def clear(self, terms: RemovalOptions) -> Disposal | None:
         """None if nothing is left."""
         if self.place:
             return replace(self._clear_worktree(self.place, terms), ticket=self.ticket.id)
         if self.path.exists():
             return replace(kept(str(self.path), "git does not know it as a worktree"), ticket=self.ticket.id)
-        if self.ticket.closed != "landed":
+        if not self._is_finished:
             return None
         tip = self._ids.get(self._branch)
         if tip and (reason := self._why_branch_stays(tip) or terms.last_word()):
@@ -55,12 +60,12 @@ class Leftovers:
         return replace(found, ticket=self.ticket.id, archived=archived) if tip else None
 
     def _clear_worktree(self, place: Place, terms: RemovalOptions) -> Disposal:
-        is_landed = self.ticket.closed == "landed"
+        is_landed = self._is_finished
         is_here = os.path.realpath(place.path) == os.path.realpath(self.repo.here)
         reason = reclaiming.why_out_of_bounds(place, is_here=is_here, own_lock=worktrees.LOCK_REASON)
         if reason := reason or self._why_head_stays(place):
             return kept(place.path, reason)
-        why = _LANDED if is_landed else "its ticket was cancelled, and the branch stays"
+        why = _LANDED if is_landed else f"its ticket was {self.ticket.closed}, and the branch stays"
         done = reclaim(self.repo, self.repository, place, self.name, why, terms)
         if not is_landed or done.action not in ("removed", "would_remove"):
             return done
@@ -74,7 +79,7 @@ class Leftovers:
         return replace(done, branch=self.ticket.branch if tip else None, archived=(*done.archived, *archived))
 
     def _why_head_stays(self, place: Place) -> str:
-        if self.ticket.closed == "landed":
+        if self.ticket.landing:
             return "" if self._has_landed(place.head) else "it has commits that did not land"
         if place.branch or self.repository.git.out("rev-list", "-1", place.head, "--not", "--branches") == "":
             return ""
@@ -88,7 +93,7 @@ class Leftovers:
 
     @cached_property
     def _is_still_on_base(self) -> bool:
-        base, commit = self._ids.get(self._base), self.ticket.landed and self.ticket.landed.commit
+        base, commit = self._ids.get(self._base), self.ticket.landing and self.ticket.landing.commit
         with suppress(GitFailed):
             return bool(base and commit and self.repository.git.is_ancestor(commit, base))
         return False

@@ -27,12 +27,15 @@ def redacted_result(result: Result, known: Known) -> Result:
     report = replace(
         report,
         summary=clean(report.summary),
+        subject=clean(report.subject),
+        follow_ups=tuple(replace(each, title=clean(each.title), body=clean(each.body)) for each in report.follow_ups),
         questions=tuple(map(clean, report.questions)),
         findings=tuple(replace(finding, text=clean(finding.text)) for finding in report.findings),
         accepted={name: clean(why) for name, why in report.accepted.items()},
     )
     trouble = result.trouble and replace(result.trouble, text=clean(result.trouble.text))
     result = replace(result, tests=result.tests and _redacted_tests(result.tests, known))
+    result = replace(result, message=clean(result.message))
     return replace(result, detail=clean(result.detail), log=clean(result.log), report=report, trouble=trouble)
 
 

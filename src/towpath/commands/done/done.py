@@ -77,12 +77,12 @@ class GitFacts:
 
     def _facts(self, ticket: Ticket, look_for_revert: bool) -> Facts:
         git, ref = self._git, self._settings.base_ref
-        if ticket.landed and ticket.landed.ref and self._tip(ticket.landed.ref):
-            ref = ticket.landed.ref
+        if ticket.landing and ticket.landing.ref and self._tip(ticket.landing.ref):
+            ref = ticket.landing.ref
         base = ref.removeprefix("refs/heads/").removeprefix("refs/remotes/")
         if not (tip := self._tip(ref)):
             return Facts(problem=f"The base branch {base or 'is not known, or'} does not exist here.")
-        on_base = ticket.landed.commit if ticket.landed and ticket.landed.commit in self._history(tip) else ""
+        on_base = ticket.landing.commit if ticket.landing and ticket.landing.commit in self._history(tip) else ""
         if on_base and not look_for_revert:
             return Facts(base, True, on_base=on_base)
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from towpath.core import Ticket, checks, receipts, user_actions
+from towpath.core import Ticket, advice, blockers, checks, receipts
+from towpath.core.status import Reverted
 from towpath.model import Record, Settings
 
 AnswerStatus = Literal["pass", "fail", "unknown", "exempt"]
@@ -27,9 +28,11 @@ class Facts(Record, frozen=True):
 
 
 def _way_on(ticket: Ticket) -> str:
+    if ticket.closed in ("cancelled", "reverted"):
+        return blockers.way_back(ticket)
     if ticket.closed:
-        return f"towpath {'retry' if ticket.closed == 'cancelled' else 'show'} {ticket.id}"
-    return next(iter(user_actions.next_commands(ticket)), "towpath run")
+        return f"towpath show {ticket.id}"
+    return next(iter(advice.next_commands(ticket)), "towpath run")
 
 
 def _unread(facts: Facts) -> Answer:
@@ -114,6 +117,8 @@ def ci(ticket: Ticket, _: Facts, settings: Settings) -> Answer:
 def integrated(ticket: Ticket, facts: Facts, _: Settings) -> Answer:
     if facts.problem:
         return _unread(facts)
+    if isinstance(ticket.status, Reverted):
+        return Answer("fail", f"It was reverted in {ticket.status.by[:10]}.", _way_on(ticket))
     if facts.undone:
         text = f"It reached {facts.base} as {facts.on_base[:10]}, and was undone there."
         return Answer("fail", text, f"git log {facts.on_base[:10]}..{facts.base}")
@@ -127,6 +132,8 @@ def tracker_agrees(ticket: Ticket, facts: Facts, _: Settings) -> Answer:
     if facts.problem:
         return _unread(facts)
     state, where = ticket.closed or "open", "on" if facts.on_base else "not on"
+    if state == "reverted":
+        return Answer("pass", f"It is recorded as reverted on {facts.base}.")
     if (state == "landed") == bool(facts.on_base):
         return Answer("pass", f"It is {state}, and its work is {where} {facts.base}.")
     remedy = _way_on(ticket) if state == "cancelled" else "towpath reconcile"

@@ -84,6 +84,8 @@ def _from_convergence(held: Convergence) -> dict[str, Answer]:
 def of_ticket(ticket: Ticket, facts: Facts, settings: Settings, held: Convergence) -> Done:
     """`held` is the verdict on this ticket's holdings alone."""
     answers = {name: ask(ticket, facts, settings) for name, ask in ticket_questions.QUESTIONS.items()}
+    if ticket.closed == "answered":
+        answers = dict.fromkeys(answers, Answer("exempt", "A person agreed that it needs no change."))
     answers |= _from_convergence(held)
     for name in ("committed", "pushed"):
         if answers[name].status == "pass" and not (facts.has_change or facts.on_base):

@@ -68,7 +68,7 @@ class _Cleaner:
 
     def tickets(self, with_worktrees: set[str | None]) -> Iterator[Disposal]:
         for ticket in self.own.tickets.values():
-            has_branch = ticket.closed == "landed" and f"refs/heads/{ticket.branch}" in self.repository.refs
+            has_branch = ticket.closed != "cancelled" and f"refs/heads/{ticket.branch}" in self.repository.refs
             if (ticket.id in with_worktrees or has_branch) and (done := self._ticket(ticket)):
                 yield replace(done, ticket=ticket.id)
 

@@ -7,6 +7,8 @@ from towpath.core.events import Reconciled
 from towpath.engine.survey import survey
 from towpath.model import Record
 
+_STATES = {"landed": "landed", "restored": "landed", "reverted": "reverted", "needs_person": "needs_person"}
+
 
 class Change(Record, frozen=True):
     id: str
@@ -25,5 +27,5 @@ def reconcile(project: Project) -> Reconciliation:
     if not (state.tickets or state.closed):
         return Reconciliation(settings.base, time.time(), [])
     notes = project.submit(Reconciled(survey(project.repo, settings, state, thorough=True))).notes
-    changed = [Change(note.ticket, note.kind, note.text) for note in notes if note.kind in ("landed", "needs_person")]
+    changed = [Change(note.ticket, _STATES[note.kind], note.text) for note in notes if note.kind in _STATES]
     return Reconciliation(settings.base, time.time(), changed)

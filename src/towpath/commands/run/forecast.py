@@ -1,13 +1,13 @@
 """The order in which open tickets would run if each took the same time."""
 
-from towpath.core import State, Ticket, path_locks
+from towpath.core import State, Ticket, blockers, path_locks
 from towpath.core.obstacles import in_turn
 from towpath.model import Settings
 
 
 def waves(state: State, settings: Settings) -> tuple[list[list[Ticket]], list[Ticket]]:
     """Groups that can run side by side, and the tickets that cannot run until a person acts."""
-    landed = {name for name, ticket in state.closed.items() if ticket.closed == "landed"}
+    landed = {name for name in state.closed if blockers.frees(state, name)}
     asking = [ticket for ticket in state.tickets.values() if ticket.question]
     kept = path_locks.held(asking, settings)
     left = sorted((ticket for ticket in state.tickets.values() if not ticket.question), key=in_turn)

@@ -15,7 +15,7 @@ from towpath.commands.doctor import health
 from towpath.commands.project import Project
 from towpath.commands.recovery import convergence
 from towpath.commands.settings import settings_file
-from towpath.commands.views import status
+from towpath.commands.views import digest, digest_text, status
 from towpath.core import escalation
 from towpath.core.events import Started, Steer
 from towpath.core.jobs import Notify
@@ -25,7 +25,7 @@ from towpath.forges import visibility
 from towpath.forges.forge import ForgeDown
 from towpath.forges.visibility_policy import explained
 from towpath.git import base
-from towpath.model import Record, Settings, Usage, UserError, listed, replace
+from towpath.model import Record, Settings, Usage, UserError, replace
 from towpath.prompts import compose
 from towpath.store.store import Store
 from towpath.system import spawn
@@ -34,6 +34,7 @@ from towpath.trackers import registry
 from towpath.unsaved.records import Convergence
 
 _WARNINGS = ("kept", "cleaned", "notice")
+_NOTIFICATION_WIDTH = 120
 
 
 class Summary(Record, frozen=True, omit_defaults=False):
@@ -46,6 +47,7 @@ class Summary(Record, frozen=True, omit_defaults=False):
     convergence: Convergence
     usage: status.Spent
     ahead: status.Ahead | None
+    digest: digest.Digest
 
 
 class Detached(Record, frozen=True):
@@ -153,7 +155,9 @@ class EngineRun:
         began, first_note = time.time(), self._store.last_note()
         state = self._engine.run(started)
         notes = [note for _, note in self._store.history(after=first_note, kinds=["landed", "ended", *_WARNINGS])]
-        shown = status.StatusView(state, self.settings, None, lambda _: False, state.shared.run.free_disk).whole()
+        view = status.StatusView(state, self.settings, None, lambda _: False, state.shared.run.free_disk)
+        shown, project = view.whole(), self._project.reloaded()
+        project.settings = self.settings  # the file may have been broken meanwhile
         landed = {note.ticket for note in notes if note.kind == "landed"}
         worked_on = [row.id for row in shown.tickets if row.id in landed or (row.id in state.tickets and row.commit)]
         ahead = status.ahead(self._project, self.settings)
@@ -161,12 +165,17 @@ class EngineRun:
             ok=not state.tickets and not shown.alerts,
             seconds=time.time() - began,
             landed=[row for row in shown.tickets if row.state == "landed" and row.id in landed],
-            open=[row for row in shown.tickets if row.id in state.tickets],
+            open=[
+                replace(row, reason=row.reason and project.masked(state.tickets[row.id], row.reason))
+                for row in shown.tickets
+                if row.id in state.tickets
+            ],
             warnings=[note.text for note in notes if note.kind in _WARNINGS],
             alerts=shown.alerts,
             convergence=convergence.of_tickets(self._project, worked_on, with_base=ahead is not None),
             usage=status.Spent.of(sum((note.usage for note in notes if note.usage), Usage())),
             ahead=ahead,
+            digest=digest.digest(project, began, view),
         )
         return summary if started.briefs is not None else self._announce(summary)
 
@@ -174,8 +183,8 @@ class EngineRun:
         if not (summary.landed or summary.open) or not (self.settings.notify.command or self.settings.notify.urls):
             return summary
         title = f"Towpath: the run has ended. {len(summary.landed)} landed, {len(summary.open)} left open"
-        lines = [f"Landed: {listed([row.id for row in summary.landed], 30)}"] if summary.landed else []
-        lines += [f"{row.id}: {row.state} at {row.stage}" for row in summary.open[:30]]
+        lines = [f"{row.id}: {row.state} at {row.stage}" for row in summary.open[:30]]
+        lines += [line.text for line in digest_text.short(summary.digest, _NOTIFICATION_WIDTH)]
         lines += [str(summary.ahead)] if summary.ahead else []
         message = Notify(event="run_ended", title=title, body="\n".join((*lines, *summary.alerts, *summary.warnings)))
         failure = notifier.deliver(self._project.repo, self.settings, message).detail

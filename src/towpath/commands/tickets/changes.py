@@ -4,8 +4,9 @@ import re
 from pathlib import Path
 
 from towpath.commands.project import Project
-from towpath.core.events import Add, Decide, Edit, Verb
-from towpath.model import Record, Request, UserError
+from towpath.core import advice
+from towpath.core.events import Add, Decide, Edit, MarkRead, SettleFollowUps, Verb
+from towpath.model import Record, Request, UserError, listed
 from towpath.model.work import proposed
 
 
@@ -53,16 +54,61 @@ def decide(project: Project, name: str, verb: Verb, text: str = "", patch: str =
 
         outgoing.allow(project.repo, list(filter(None, ticket.findings.standing)))
     project.submit(Decide(ticket.id, verb, text, patch))
+    is_answered = ticket.question is not None and ticket.question.kind == "no_change"
     kept = f" Its work is kept; see `towpath show {ticket.id}`." if ticket.spend.starts else ""
     messages = {
         "cancel": f"Cancelled {ticket.id}.{kept}",
         "retry": f"{ticket.id} will be tried again.",
-        "approve": f"Approved {ticket.id}.",
+        "approve": f"Closed {ticket.id} as answered." if is_answered else f"Approved {ticket.id}.",
         "reject": f"{ticket.id} goes back to its builder.",
         "allow": f"The findings in {ticket.id} are allowed as false alarms.",
         "answer": f"{ticket.id} goes on with your answer.",
     }
     return Decided(ticket.id, messages[verb], project.engine is not None)
+
+
+class Queued(Decided, frozen=True, omit_defaults=False):
+    """`added` has the ids of the new tickets."""
+
+    added: list[str]
+
+
+def tell(project: Project, name: str, text: str, patch: str = "") -> Queued:
+    project.refuse_inside_attempt("tell a ticket something")
+    before = project.ticket(name)
+    notes = project.submit(Decide(before.id, "tell", text, patch)).notes
+    ticket, added = project.ticket(before.id), [note.ticket for note in notes if note.kind == "added"]
+    if added:
+        fate = {"landed": "has landed", "reverted": "was reverted"}.get(before.closed or "", "is landing")
+        message = f"{ticket.id} {fate}, so your words are queued as {added[0]}, with its text and its diff."
+    elif ticket.question:
+        then = next(iter(advice.next_commands(ticket)))
+        message = f"Its builder will hear of it, but {ticket.id} still waits: {ticket.question.text}\nTo go on:  {then}"
+    elif before.job.endswith("-write") and not before.closed:
+        message = f"The agent on {ticket.id} is interrupted, and goes on with your words. Its draft is kept."
+    elif before.work or before.closed:
+        message = f"{ticket.id} goes back to its builder, with your words."
+    else:
+        message = f"Your words are added to the text of {ticket.id}."
+    return Queued(ticket.id, project.masked(ticket, message), project.engine is not None, added)
+
+
+def settle_follow_ups(project: Project, names: tuple[str, ...], *, drop: bool = False) -> Queued:
+    if not names:
+        raise UserError("Say which follow-ups.", "List them:  towpath follow-up")
+    project.refuse_inside_attempt("queue or drop a follow-up")
+    added = [note.ticket for note in project.submit(SettleFollowUps(names, drop)).notes if note.kind == "added"]
+    message = f"Dropped {listed(names, 20)}." if drop else f"Queued {listed(added, 20)}."
+    return Queued(names[0], message, project.engine is not None, added)
+
+
+def mark_read(project: Project, names: tuple[str, ...], *, is_read: bool = True) -> Decided:
+    project.refuse_inside_attempt("mark a ticket as read")
+    ids = tuple(project.ticket(name).id for name in names)
+    project.submit(MarkRead(ids, is_read))
+    return Decided(
+        ids[0], f"Marked {listed(ids, 20)} as {'read' if is_read else 'unread'}.", project.engine is not None
+    )
 
 
 def allow(project: Project, name: str) -> Decided:

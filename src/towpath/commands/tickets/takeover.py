@@ -14,7 +14,7 @@ from towpath.checkouts.pool import Pool
 from towpath.checkouts.recipe import Recipe
 from towpath.checkouts.turn import Turn
 from towpath.commands.project import Project
-from towpath.core import Ticket
+from towpath.core import Ticket, advice
 from towpath.core.events import Decide
 from towpath.git import runner, worktrees
 from towpath.model import Session, UserError
@@ -35,7 +35,7 @@ def take(project: Project, name: str, *, shell: bool = False) -> TakeoverSession
     if not ticket.closed and worktrees.git_dir_of(repo.checkouts.of_ticket(ticket.id, ticket.checkout.path)) is None:
         raise UserError(
             f"{ticket.id} has no worktree yet, so there is nothing to take over.",
-            f"Change it instead:  towpath edit {ticket.id}",
+            advice.to_tell(ticket),
         )
     job = project.submit(Decide(ticket.id, "takeover")).state.tickets[ticket.id].job
     session = None if settings.temporal else ticket.checkout.sessions.get("build")  # a worker's sessions stay with it

@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 from towpath.commands.project import Project
 from towpath.commands.views import logs, merge_queue
 from towpath.commands.views.status import EngineState, Row, Slots, Spent, StatusView, with_worktree
-from towpath.core import QuestionKind, Ticket, user_actions
+from towpath.core import QuestionKind, Ticket, advice
 from towpath.core.obstacles import in_turn
 from towpath.core.view import VisibleState
 from towpath.model import Record, Usage, folded, one_line, plain
@@ -26,6 +26,7 @@ class Card(Row, frozen=True, omit_defaults=False):
     patch: str | None
     last_line: str | None
     usage: Spent
+    is_read: bool
 
 
 class Column(Record, frozen=True, omit_defaults=False):
@@ -106,17 +107,26 @@ def page(project: Project, state: VisibleState | None, query: str, offset: int, 
     return Page(_cards(project, view, found[offset:end]), len(found), offset, end if end < len(found) else None)
 
 
+def _detail(ticket: Ticket) -> str:
+    """The end of a log, or all of an agent's own words."""
+    question = ticket.question
+    if question is None:
+        return ""
+    return question.detail if question.kind in ("no_change", "blocked") else question.detail[-_MOST_DETAIL:]
+
+
 def _cards(project: Project, view: StatusView, tickets: Sequence[Ticket]) -> list[Card]:
     return [
         Card(
             **{**asdict(with_worktree(project, row)), "reason": row.reason and plain(row.reason)},
             question=ticket.question.kind if ticket.question else None,
-            choices=user_actions.choices_for(ticket),
+            choices=advice.choices_for(ticket),
             holds_slot=view.holds_slot(ticket),
-            detail=plain(ticket.question.detail[-_MOST_DETAIL:]) if ticket.question else "",
+            detail=plain(project.masked(ticket, _detail(ticket))),
             patch=ticket.patch or None,
-            last_line=one_line(logs.last_line(project, row.attempt)) if row.attempt else None,
+            last_line=one_line(logs.last_line(project, row.id, row.attempt)) if row.attempt else None,
             usage=Spent.of(ticket.spend.usage),
+            is_read=ticket.read == ticket.version,
         )
         for ticket, row in zip(tickets, view.rows(tickets), strict=True)
     ]

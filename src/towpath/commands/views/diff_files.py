@@ -84,17 +84,25 @@ def by_path(output: bytes) -> dict[str, bytes]:
     return hunks
 
 
-def with_text(listed: list[File], hunks: dict[str, bytes]) -> list[File]:
-    kept, room = {}, MOST_BYTES
+def _cut(text: str, room: int) -> str:
+    data = text.encode()
+    return (
+        text if len(data) <= room else (data[: data.rfind(b"\n", 0, room) + 1] or data[:room]).decode(errors="ignore")
+    )
+
+
+def with_text(listed: list[File], hunks: dict[str, str], room: int | None) -> list[File]:
+    """`room` is in bytes, for all the files together."""
+    kept = {}
     for path, text in sorted(hunks.items(), key=lambda item: len(item[1])):
-        kept[path] = text if len(text) <= room else text[: text.rfind(b"\n", 0, room) + 1] or text[:room]
-        room -= len(kept[path])
+        kept[path] = text if room is None else _cut(text, room)
+        room = None if room is None else room - len(kept[path].encode())
     return [
         replace(
             file,
             path=visible(file.path),
             old_path=file.old_path and visible(file.old_path),
-            text=visible(kept.get(file.path, b"").decode("utf-8", "backslashreplace")),
+            text=visible(kept.get(file.path, "")),
             truncated=not file.binary and (file.path not in hunks or kept[file.path] != hunks[file.path]),
         )
         for file in listed

@@ -14,7 +14,7 @@ from towpath.system import wake_pipe
 _BATCH = 500
 _MOST_NEWS = 50
 # A caller that waits for a landing must also hear that none can come.
-_NEWS = (*notifications.ATTENTION, "cancelled", "run_ended")
+_NEWS = (*notifications.ATTENTION, "reverted", "no_change", "cancelled", "run_ended")
 
 
 class Event(Record, frozen=True, omit_defaults=False):

@@ -5,6 +5,7 @@ from graphlib import TopologicalSorter
 from towpath.commands.project import Project
 from towpath.commands.views.status import StatusView
 from towpath.core import Ticket
+from towpath.core.status import ENDINGS
 from towpath.core.view import VisibleState
 from towpath.model import Record
 
@@ -39,7 +40,7 @@ def graph(project: Project, limit: int) -> Graph:
     state, groups = view.state, view.by_state()
     blockers = {name for ticket in state.tickets.values() for name in ticket.request.after}
     queued = sorted(groups["queued"], key=lambda ticket: not (ticket.request.after or ticket.id in blockers))
-    closed = [*reversed(groups["landed"]), *reversed(groups["cancelled"])]
+    closed = [ticket for ending in ENDINGS for ticket in reversed(groups[ending])]
     chosen: dict[str, Ticket] = {}
     for ticket in (*groups["needs_person"], *groups["running"], *groups["waiting"], *queued, *closed):
         if len(chosen) >= limit:

@@ -11,7 +11,19 @@ from typing import Literal
 from towpath.core import HistoryEntry, Ticket
 from towpath.model import Record
 
-_GOES_ON = ("started", "approved", "rejected", "answered", "retried", "allowed", "edited", "landed", "cancelled")
+_GOES_ON = (
+    "started",
+    "approved",
+    "rejected",
+    "answered",
+    "retried",
+    "allowed",
+    "edited",
+    "told",
+    "landed",
+    "no_change",
+    "cancelled",
+)
 KINDS = ("ended", "needs_person", "taken_over", *_GOES_ON)
 
 Span = tuple[float, float]

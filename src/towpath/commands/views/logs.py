@@ -12,10 +12,11 @@ from towpath.commands.views.lanes import role_of
 from towpath.commands.views.status import Spent
 from towpath.core import Attempt, HistoryEntry
 from towpath.engine import engine_lock
-from towpath.model import Record, plain
+from towpath.model import Record, plain, replace
 from towpath.system.files import read_end
 
 _FOLLOW_EVERY = 0.2
+_AT_ONCE = 1_000_000  # bytes
 
 
 class LogLine(NamedTuple):
@@ -23,7 +24,9 @@ class LogLine(NamedTuple):
     text: str | None  # None opens an attempt
 
 
-def lines(project: Project, name: str, *, stage: str | None = None, follow: bool = False) -> Iterator[LogLine]:
+def lines(
+    project: Project, name: str, *, stage: str | None = None, follow: bool = False, reveal: bool = False
+) -> Iterator[LogLine]:
     """With `follow`, until the ticket closes or needs a person, or nothing is left that could write."""
     ticket_id, seen = project.ticket(name).id, 0
     while True:
@@ -33,7 +36,9 @@ def lines(project: Project, name: str, *, stage: str | None = None, follow: bool
             seen = number
             if stage in (None, note.stage):
                 yield LogLine(note, None)
-                yield from (LogLine(note, text) for text in _read(project, note.job, follow))
+                for text in _read(project, note.job, follow):
+                    shown = text if reveal else project.mask(project.ticket(ticket_id)).log(text)
+                    yield from (LogLine(note, line) for line in shown.removesuffix("\n").split("\n"))
         if is_over:
             return
         time.sleep(_FOLLOW_EVERY)
@@ -47,10 +52,9 @@ def _read(project: Project, key: str, follow: bool) -> Iterator[str]:
         if folder.log.exists():
             with folder.log.open("rb") as file:
                 file.seek(offset)
-                for line in file:
-                    if line.endswith(b"\n") or is_over:
-                        offset += len(line)
-                        yield plain(line.decode("utf-8", "replace")).rstrip("\n")
+                while data := b"".join(line for line in file.readlines(_AT_ONCE) if is_over or line.endswith(b"\n")):
+                    offset = file.seek(offset + len(data))
+                    yield plain(data.decode("utf-8", "replace"))
         elif not (is_due or key in project.state.jobs or folder.path.exists()):
             yield "This log is past its retention (retention.logs, retention.tickets), and has been deleted."
         if is_over:
@@ -58,8 +62,8 @@ def _read(project: Project, key: str, follow: bool) -> Iterator[str]:
         time.sleep(_FOLLOW_EVERY)
 
 
-def last_line(project: Project, key: str) -> str:
-    text = read_end(AttemptFolder(project.repo.state_dir, key).log, 2000)
+def last_line(project: Project, name: str, key: str) -> str:
+    text = project.masked(project.ticket(name), read_end(AttemptFolder(project.repo.state_dir, key).log, 2000))
     return next((line for line in reversed(plain(text).splitlines()) if line.strip() and line[0] != " "), "")
 
 
@@ -91,6 +95,7 @@ class Piece(Record, frozen=True, omit_defaults=False):
     next_offset: int
     size: int
     live: bool
+    masked: bool = False
 
 
 def attempts(project: Project, name: str) -> Attempts:
@@ -123,7 +128,7 @@ def _is_live(project: Project, folder: AttemptFolder) -> bool:
     return (project.engine is not None and folder.path.name in project.state.jobs) or folder.is_live()
 
 
-def log(project: Project, name: str, key: str, offset: int | None, limit: int) -> Piece:
+def log(project: Project, name: str, key: str, offset: int | None, limit: int, *, reveal: bool = False) -> Piece:
     """With no offset, the end. A piece holds whole lines where it can, so no letter or escape sequence is cut."""
     ticket = project.ticket(name)
     # The key names a folder, so only one that the history knows is believed.
@@ -133,9 +138,11 @@ def log(project: Project, name: str, key: str, offset: int | None, limit: int) -
     live = _is_live(project, folder)  # before reading, or the last lines could be missed
     try:
         with folder.log.open("rb") as file:
-            return _piece(file, offset, limit, live)
+            piece = _piece(file, offset, limit, live)
     except FileNotFoundError:
         return Piece("", 0, 0, 0, live)
+    text = piece.text if reveal or not piece.text else project.mask(ticket).log(piece.text)
+    return replace(piece, text=text, masked=text != piece.text)
 
 
 def _piece(file: BinaryIO, offset: int | None, limit: int, live: bool) -> Piece:

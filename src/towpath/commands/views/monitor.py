@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 
 from towpath.commands.project import Project
-from towpath.core import editing, notifications, user_actions
+from towpath.core import advice, editing, notifications
 from towpath.model import Record, UserError
 from towpath.store.store import Store
 from towpath.system import wake_pipe
@@ -26,7 +26,7 @@ def since(store: Store, cursor: int, kinds: Sequence[str] = notifications.ATTENT
     found = []
     for number, note in store.history(after=cursor, kinds=kinds, limit=limit):
         ticket = state.tickets.get(note.ticket)
-        commands = user_actions.next_commands(ticket) if ticket and note.kind == "needs_person" else []
+        commands = advice.next_commands(ticket) if ticket and note.kind == "needs_person" else []
         found.append(Happened(number, note.at, note.kind, note.ticket or None, note.stage or None, note.text, commands))
     return found
 

@@ -1,11 +1,12 @@
 """One ticket: its text, its receipts and its history."""
 
 from towpath.commands.project import Project
-from towpath.commands.views import status
+from towpath.commands.views import diff, status
 from towpath.commands.views.evidence import ShownEvidence, shown_evidence
+from towpath.commands.views.follow_ups import Proposed, proposed
 from towpath.commands.views.status import Spent
-from towpath.core import HistoryEntry, QuestionKind, Ticket, user_actions
-from towpath.model import Record, checkpoint_ref, plain
+from towpath.core import HistoryEntry, QuestionKind, Ticket, advice
+from towpath.model import Record, checkpoint_ref, plain, replace
 from towpath.model.work import Answer
 
 _MOST_CHECKPOINTS = 20
@@ -65,6 +66,12 @@ class Shown(status.Overview, frozen=True, omit_defaults=False):
     accept: str | None
     refactor: bool
     evidence: ShownEvidence
+    subject: str | None
+    summary: str
+    reply: str
+    diffstat: diff.Diff
+    follow_ups: list[Proposed]
+    is_read: bool
 
 
 def show(project: Project, name: str) -> Shown:
@@ -78,29 +85,41 @@ def show(project: Project, name: str) -> Shown:
     receipts |= {name: StageReceipt(name, r.result, r.commit, r.by, r.at, r.note) for name, r in given.items()}
     notes = [note for _, note in project.store.history(ticket=ticket.id)]
     checkpoints = _checkpoints(project, ticket)
+    change = ticket.change
+
+    def safe(words: str) -> str:
+        return plain(project.masked(ticket, words))
+
+    notes = [replace(note, text=safe(note.text), detail=safe(note.detail)) for note in notes]
     return Shown(
         **{name: getattr(row, name) for name in status.Overview.__struct_fields__},
-        body=plain(ticket.request.body),
-        detail=plain(ticket.question.detail) if ticket.question else "",
-        answers=ticket.brief.answers,
+        body=plain(ticket.text),
+        detail=safe(ticket.question.detail) if ticket.question else "",
+        answers=tuple(each for each in ticket.brief.answers if each.question),
         branch=ticket.branch if git.resolve(f"refs/heads/{ticket.branch}") else None,
         base=ticket.work.base if ticket.work else None,
         changed=ticket.change.paths,
         checkpoint=checkpoint_ref(ticket.id) if checkpoints else None,
         receipts=list(receipts.values()),
         usage=Spent.of(ticket.spend.usage),
-        history=[Happening(note.at, note.kind, note.stage, plain(note.text), plain(note.detail)) for note in notes],
+        history=[Happening(note.at, note.kind, note.stage, note.text, note.detail) for note in notes],
         question=ticket.question.kind if ticket.question else None,
         patch=ticket.patch or None,
         findings=_findings(ticket, notes),
         checkpoints=checkpoints,
         pushed=ticket.backup.ref or None,
         pushed_at=ticket.backup.pushed_at or None,
-        choices=user_actions.choices_for(ticket),
+        choices=advice.choices_for(ticket),
         step=view.step(ticket),
         accept=plain(ticket.request.accept) or None,
         refactor=ticket.request.refactor,
         evidence=shown_evidence(ticket, project.settings),
+        subject=safe(change.subject) or None,
+        summary=safe(change.summary),
+        reply="" if change.reply == change.summary else safe(change.reply),
+        diffstat=diff.diff(project, ticket.id, extent="stat"),
+        follow_ups=proposed(project, [ticket]),
+        is_read=ticket.read == ticket.version,
     )
 
 
@@ -110,8 +129,7 @@ def _findings(ticket: Ticket, notes: list[HistoryEntry]) -> list[Finding]:
     if found and (receipt := ticket.receipts.by_name().get(found[-1].stage)) and receipt.at > found[-1].at:
         is_unanswered = False
     findings = [
-        Finding(note.at, note.stage, plain(note.text), plain(note.detail), is_unanswered and note is found[-1])
-        for note in found
+        Finding(note.at, note.stage, note.text, note.detail, is_unanswered and note is found[-1]) for note in found
     ]
     if ticket.question and ticket.question.kind == "secret":
         findings.append(

@@ -6,16 +6,16 @@ from operator import attrgetter
 
 from towpath.attempts.folder import AttemptFolder
 from towpath.commands.project import Project
-from towpath.core import Attempt, InMergeQueue, Job, State, Ticket, user_actions, view
+from towpath.core import Attempt, InMergeQueue, Job, State, Ticket, advice, blockers, view
 from towpath.core.jobs import Land, Measure, MergePull, Ship
 from towpath.core.state import Run
-from towpath.core.status import WaitReason
+from towpath.core.status import ENDINGS, WaitReason
 from towpath.core.view import VisibleState
 from towpath.model import Record, Settings, Usage, count, replace
 from towpath.system.files import free_bytes, state_folder
 from towpath.unsaved import remedies
 
-_ORDER: tuple[VisibleState, ...] = ("needs_person", "running", "waiting", "queued", "landed", "cancelled")
+_ORDER: tuple[VisibleState, ...] = ("needs_person", "running", "waiting", "queued", *ENDINGS)
 
 
 class Overview(Record, frozen=True, omit_defaults=False):
@@ -175,9 +175,9 @@ class StatusView:
         if ticket.closed or job:
             reason = ""
         elif ticket.question:
-            reason, commands = ticket.question.text, user_actions.next_commands(ticket)
-        elif state == "needs_person":
-            commands = [f"towpath retry {view.cancelled_blocker(ticket, self.state)}", f"towpath cancel {ticket.id}"]
+            reason, commands = ticket.question.text, advice.next_commands(ticket)
+        elif state == "needs_person" and (dead := blockers.dead(self.state, ticket)):
+            commands = [blockers.way_back(dead), f"towpath cancel {ticket.id}"]
         return Row(
             id=ticket.id,
             title=ticket.title,
@@ -186,7 +186,7 @@ class StatusView:
             reason=reason or None,
             worktree=ticket.checkout.path or None,
             commands=commands,
-            actions=user_actions.verbs_for(ticket),
+            actions=advice.verbs_for(ticket),
             doing=_doing(job) if job else None,
             since=job.since if job else ticket.closed_at,
             attempt=job.key if isinstance(job, Attempt) else None,
@@ -194,7 +194,7 @@ class StatusView:
             priority=ticket.request.priority,
             writes=ticket.write_set,
             after=ticket.request.after,
-            commit=ticket.landed.commit if ticket.landed else ticket.work.head if ticket.work else None,
+            commit=ticket.landing.commit if ticket.landing else ticket.work.head if ticket.work else None,
             pull_request=ticket.pull.url if ticket.pull else None,
             issue=ticket.issue.url if ticket.issue else None,
         )
@@ -218,6 +218,8 @@ def ahead(project: Project, settings: Settings) -> Ahead | None:
 
 def with_worktree(project: Project, row: Row) -> Row:
     """With what only a running attempt's folder knows: whether it is still setting up, its worker and its worktree."""
+    if row.reason and row.state != "queued":
+        row = replace(row, reason=project.masked(project.ticket(row.id), row.reason))
     readiness = AttemptFolder(project.repo.state_dir, row.attempt).readiness() if row.attempt else None
     if readiness and readiness.phase != "ready":
         row = replace(row, doing="setting up" if readiness.phase == "setting up" else "waiting for a checkout")

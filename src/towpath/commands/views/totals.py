@@ -76,7 +76,7 @@ class Totals:
             for row in rows:
                 row.waiting += note.at - since
         is_open = since is not None or note.kind in ("added", "adopted", "retried", "started")
-        if is_open and note.kind not in ("landed", "cancelled"):
+        if is_open and note.kind not in ("landed", "no_change", "cancelled"):
             self._last_seen[note.ticket] = note.at
 
     def _book(self, note: HistoryEntry, rows: list[Tally]) -> None:

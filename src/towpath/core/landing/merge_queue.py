@@ -167,7 +167,7 @@ def _unobserved(tx: Transaction, detail: str) -> None:
 def _record_landing(tx: Transaction, job: Land, result: Landing) -> None:
     built = {entry.candidate.commit: candidates.subject(entry) for _, entry in tx.queue() if entry.candidate}
     for ticket, commit in zip(map(tx.find, job.tickets), job.commits, strict=True):
-        if ticket and not ticket.landed:
+        if ticket and not ticket.landing:
             is_alone = commit == job.commit or (
                 commit in built and checks.key_for(tx.settings, built[commit]) in tx.checks
             )

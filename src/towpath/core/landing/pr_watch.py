@@ -282,7 +282,7 @@ def merge_tried(tx: Transaction, job: MergePull, result: MergeTried | Unreachabl
         return
     answer = result.answer
     if not isinstance(ticket.status, InPullRequest):
-        if not ticket.landed and answer.outcome == "accepted":
+        if not ticket.landing and answer.outcome == "accepted":
             look_now(tx, ticket)  # it was called off too late
     elif answer.outcome == "refused":
         _refused(tx, ticket, mine, answer.detail)

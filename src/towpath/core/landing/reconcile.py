@@ -1,6 +1,6 @@
 """Git is the truth: tickets are held against the base at every start, and whenever someone else has moved it."""
 
-from towpath.core import Backoff, BaseRed, Transaction, closing, questions, receipts, red_base
+from towpath.core import Backoff, BaseRed, Transaction, closing, questions, receipts, red_base, reverts
 from towpath.core.jobs import JobError, Land, Survey, Surveyed
 from towpath.core.lifecycle import Move, move
 from towpath.core.status import ConfirmingLanded, NeedsPerson, OpenQuestion
@@ -68,3 +68,8 @@ def correct_tickets(tx: Transaction, result: Surveyed) -> None:
             ticket.receipts.stages = {name: each for name, each in ticket.receipts.stages.items() if name != "merge"}
             move(tx, ticket, Move.LEAVE_BASE, NeedsPerson((OpenQuestion("left_base", ticket.stage, text, at=tx.now),)))
             tx.note("needs_person", text, ticket)
+            reverts.left_base(tx, ticket)
+    for ticket in filter(None, map(tx.find, result.undone)):
+        reverts.undone(tx, ticket, result.undone[ticket.id], "by hand")
+    for ticket in filter(None, map(tx.find, result.restored)):
+        reverts.restored(tx, ticket)

@@ -24,7 +24,7 @@ def stack_for(tx: Transaction, blockers: Iterable[str]) -> tuple[str, ...]:
 def below(tx: Transaction, ticket: Ticket) -> Ticket | None:
     """The nearest ticket under this one that has not landed."""
     lower = (tx.find(name) for name in reversed(ticket.claim.stack))
-    return next((other for other in lower if other and other.closed != "landed"), None)
+    return next((other for other in lower if other and not other.landing), None)
 
 
 def stack_base(tx: Transaction, ticket: Ticket) -> tuple[str, str]:

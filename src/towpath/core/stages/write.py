@@ -1,8 +1,8 @@
 """An agent changes the work. `build` must change something, and what `simplify` changes is on trial."""
 
-from towpath.core import Attempt, Ticket, Transaction, escalation, questions, receipts, repairs, rework
+from towpath.core import Attempt, Ticket, Transaction, escalation, questions, receipts, repairs, reverts, rework
 from towpath.core.stages.kind import AgentSettings, StageKind
-from towpath.model import Result, Work, one_line
+from towpath.model import Result, Work, listed, one_line
 
 
 def on_result(tx: Transaction, ticket: Ticket, job: Attempt, result: Result) -> None:
@@ -11,8 +11,10 @@ def on_result(tx: Transaction, ticket: Ticket, job: Attempt, result: Result) -> 
         rework.try_again(tx, ticket, job.stage, "Its work could not be read.")
         return
     change.doubts = result.doubts
-    if job.stage == "build" and not _is_progress(tx, ticket, job, result, work):
-        return
+    if job.stage == "build":
+        ticket.brief.unheard = ()
+        if _needs_no_change(tx, ticket, job, result, work) or not _is_progress(tx, ticket, job, result, work):
+            return
     if work.tree != before.tree:  # what a person allowed was of the work as they saw it
         ticket.approvals.size = False
     receipts.take_work(tx, ticket, work, keep="lenient" if job.stage == "simplify" else "none")
@@ -20,7 +22,7 @@ def on_result(tx: Transaction, ticket: Ticket, job: Attempt, result: Result) -> 
         tx, ticket, job.stage, by=job.agent or "command", note="no change" if work.tree == before.tree else ""
     )
     if job.stage == "build":
-        change.summary, change.reply = change.summary or result.report.summary, result.report.summary
+        _take_words(ticket, result)
         change.repair, change.last_writer = None, job.stage
     elif not receipts.is_built(ticket):
         change.patch_before_build, change.feedback = work.patch, None
@@ -29,6 +31,37 @@ def on_result(tx: Transaction, ticket: Ticket, job: Attempt, result: Result) -> 
         change.last_writer, change.before_tidy = job.stage, before if is_on_trial else None
     change.is_draft_committed = False
     ask_about_size(tx, ticket, result)
+
+
+def _take_words(ticket: Ticket, result: Result) -> None:
+    """What a builder says after rework is a reply to its reviewer, unless it gives the commit a new subject."""
+    change, report = ticket.change, result.report
+    own_subject, _, own_body = result.message.partition("\n")
+    if report.subject:
+        change.subject, change.summary = report.subject, report.summary or own_body.strip()
+    elif own_subject and not change.last_writer:
+        change.subject, change.summary = one_line(own_subject), own_body.strip() or report.summary
+    change.summary, change.reply = change.summary or report.summary, report.summary
+
+
+def _needs_no_change(tx: Transaction, ticket: Ticket, job: Attempt, result: Result, work: Work) -> bool:
+    """Said of earlier work, it only means that the builder leaves that as it is."""
+    change, feedback = ticket.change, ticket.change.feedback
+    is_empty = work.patch in ("", change.patch_before_build)
+    if not result.report.no_change:
+        return False
+    if is_empty or not (ticket.has_built_work or change.had_draft):
+        left = "" if is_empty else f" (what it left in {listed(result.changed, 3)} is kept, and will not land)"
+        change.work, change.is_draft = (work, False) if is_empty else (change.work, True)
+        change.reply = words = result.report.summary
+        questions.ask_in_brief(tx, ticket, "no_change", f"{job.agent} says that it needs no change{left}:", words)
+    elif feedback and feedback.must_change and work.patch == feedback.patch:
+        questions.ask_in_brief(
+            tx, ticket, "blocked", f"{job.agent} would leave the work as it is:", result.report.summary
+        )
+    else:
+        return False
+    return True
 
 
 def _is_progress(tx: Transaction, ticket: Ticket, job: Attempt, result: Result, work: Work) -> bool:
@@ -61,4 +94,4 @@ def ask_about_size(tx: Transaction, ticket: Ticket, result: Result) -> None:
         questions.ask(tx, ticket, "size", f"{result.too_large} Delete or ignore that and retry, or approve it.")
 
 
-KIND = StageKind(AgentSettings, "write", on_result, is_author=True)
+KIND = StageKind(AgentSettings, "write", on_result, before_start=reverts.before_build, is_author=True)
