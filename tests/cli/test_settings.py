@@ -5,7 +5,7 @@ from msgspec.structs import fields
 
 from towpath.commands.settings.settings_file import parse
 from towpath.model.errors import UserError
-from towpath.model.settings import STAGE_KEYS, Agent, Settings, Temporal
+from towpath.model.settings import STAGE_KEYS, Agent, Jira, Linear, Settings, Temporal
 
 AGENT = '\n[agents.a]\ncommand = "true"\n'
 SHORT = 'stages = ["claim", "build", "merge"]\n'
@@ -109,7 +109,7 @@ def test_outside_a_repository_the_error_says_so(repo):
 def test_every_setting_is_in_the_manual():
     page = (Path(__file__).parents[2] / "docs/settings.md").read_text()
     tables = {field.name: field.type for field in fields(Settings) if hasattr(field.type, "__struct_fields__")}
-    tables["temporal"] = Temporal
+    tables |= {"temporal": Temporal, "linear": Linear, "jira": Jira}
     keys = [f"{name}.{key}" for name, table in tables.items() for key in table.__struct_fields__]
     keys += [key for record in (Settings, Agent) for key in record.__struct_fields__] + list(STAGE_KEYS)
     assert [key for key in keys if f"`{key}`" not in page and key not in (*tables, "agents", "stage")] == []

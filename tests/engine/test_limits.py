@@ -19,7 +19,7 @@ def test_a_ticket_past_a_limit_is_refused_without_being_read(repo):
     huge = repo.out / "huge.md"
     huge.touch()
     os.truncate(huge, 10**11)
-    assert f"over {limits.MOST_FILE:,} bytes" in repo.cli("add", "--from", huge, expect=2).stderr
+    assert "over 50,000,000 bytes" in repo.cli("add", "--from", huge, expect=2).stderr
     body = "x" * (limits.MOST_BODY + 1)
     assert f"over {limits.MOST_BODY:,} characters" in repo.cli("add", "A", "--body", "-", stdin=body, expect=2).stderr
     assert f"over {limits.MOST_TITLE} characters" in repo.cli("add", "x" * (limits.MOST_TITLE + 1), expect=2).stderr

@@ -48,6 +48,9 @@ class Board:
     def labelled(self, label):
         return ISSUES
 
+    def known_open(self, issue_ids):
+        return set()
+
     def ids_in(self, text):
         return re.findall(rf"{self.team}-\d+", text)
 

@@ -84,8 +84,9 @@ def brief(names: tuple[str, ...], everything: bool, as_json: bool) -> None:
 
 def _print_dry_run(result: dry_runs.DryRun) -> None:
     say(f"Order, with {count(result.slots, 'slot')}; the tickets of one line run side by side", bold=True)
+    alone = set(result.alone)
     for number, wave in enumerate(result.waves, 1):
-        say(f"  {number}. {', '.join(wave)}" + (" (no write-set yet, so alone)" if wave[0] in result.alone else ""))
+        say(f"  {number}. {', '.join(wave)}" + (" (no write-set yet, so alone)" if wave[0] in alone else ""))
     if not result.waves:
         say("  Nothing can start.")
     if result.stuck:

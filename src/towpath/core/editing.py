@@ -181,7 +181,7 @@ def is_in_id(secret: str, ticket_id: str) -> bool:
     return len(part) > 5 and any(rest.startswith(part) or (len(rest) > 19 and part.startswith(rest)) for rest in rests)
 
 
-def _without_keys(title: str) -> str:
+def without_keys(title: str) -> str:
     """An id is for good, and names refs on the remote. So what may be a key stays out, unscanned and unasked."""
     from towpath.scanning import secrets  # `status` should not wait for its patterns
 
@@ -191,7 +191,7 @@ def _without_keys(title: str) -> str:
 
 
 def _free_id(title: str, taken: dict[str, str]) -> str:
-    return _numbered(slug(_without_keys(title)) or "ticket", taken)
+    return _numbered(slug(without_keys(title)) or "ticket", taken)
 
 
 def _numbered(stem: str, taken: Container[str]) -> str:

@@ -64,7 +64,9 @@ def tracked(tx: Transaction, job: Track, result: Tracked | Unreachable | JobErro
     run.tracker = run.tracker.failed(tx.now, retry_at=result.retry_at if isinstance(result, Unreachable) else None)
     run.tracker_due, run.issues_read_on = True, "" if job.read else run.issues_read_on
     if run.tracker.failures == 1:
-        tx.note("alert", f"The forge could not be kept in step, and is asked again later. {result.detail}")
+        tx.note(
+            "alert", f"The forge or the tracker could not be kept in step, and is asked again later. {result.detail}"
+        )
 
 
 def _record(tx: Transaction, result: Tracked) -> None:

@@ -2,7 +2,7 @@
 
 from towpath.core import Ticket, protected_paths
 from towpath.core.jobs import BuildCandidate, Candidate, Refusal
-from towpath.engine import hooks
+from towpath.engine import hooks, write_back
 from towpath.engine.context import Context
 from towpath.evidence import protected
 from towpath.forges import pull_text
@@ -30,7 +30,7 @@ def build(context: Context, job: BuildCandidate) -> Candidate:
     sign = repo.signs_commits
     is_remade = bool(merged.regenerate) or hooks.exist(context, *hooks.BEFORE_COMMIT)
     side, message = _shape(context, ticket, work, measured, sign=sign)
-    tree, parents = merged.tree, [job.parent, *side]
+    tree, parents = write_back.marked(git, ticket, merged.tree), [job.parent, *side]
     commit = commits.commit_tree(git, tree, parents, message, sign=sign and not is_remade)
     objections = _objections(context, ticket, job.parent, commit, changes)  # before any hook can carry it off
     setup_seconds = 0.0

@@ -7,13 +7,13 @@ from towpath.core import tracker_sync as rules
 from towpath.core.jobs import Track, Tracked
 from towpath.engine import pull_requests
 from towpath.engine.context import Context
-from towpath.forges.forge import ForgeDown
+from towpath.forges.forge import ForgeDown, ForgeRefused
 from towpath.model import Request, UserError
 from towpath.model.forge import Issue
 from towpath.model.forge_text import inert
 from towpath.scanning import copied_files, outgoing
 from towpath.trackers import issue_text
-from towpath.trackers.registry import open_tracker
+from towpath.trackers.registry import chosen, open_tracker
 from towpath.trackers.tracker import Tracker
 
 
@@ -21,7 +21,10 @@ def track(context: Context, job: Track) -> Tracked:
     """What one issue refuses does not keep the others from hearing. An outage ends the job."""
     tracker = open_tracker(context.settings, context.forge)
     state, label = context.state, context.settings.forge.label
+    name = "forge" if chosen(context.settings) == "forge" else "tracker"
     told, settled, closed, refusals = {}, [], [], []
+    watched = [ticket.issue.id for ticket in state.tickets.values() if ticket.issue and job.read]
+    unsure = set(watched) - tracker.known_open(watched) if watched else set()
     for ticket in (*state.closed.values(), *state.tickets.values()):
         try:
             if rules.has_news(ticket):
@@ -30,12 +33,17 @@ def track(context: Context, job: Track) -> Tracked:
             if rules.awaits_tidying(ticket, state.tickets):
                 settled.append(ticket.id)  # a branch that may not be deleted is not tried for ever
                 pull_requests.tidy(context, ticket)
-            if job.read and ticket.issue and not ticket.closed and not tracker.issue(ticket.issue.id).is_open:
+            if (
+                ticket.issue
+                and ticket.issue.id in unsure
+                and not ticket.closed
+                and not tracker.issue(ticket.issue.id).is_open
+            ):
                 closed.append(ticket.id)
-        except ForgeDown:
-            raise
         except UserError as problem:
-            refusals.append(f"The forge could not be kept in step with {ticket.id}. {problem.cause}")
+            if _stops_all(problem):
+                raise
+            refusals.append(f"The {name} could not be kept in step with {ticket.id}. {problem.cause}")
     requests, complaints = requests_for(tracker, state, tracker.labelled(label)) if job.read and label else ([], [])
     return Tracked(told, tuple(settled), tuple(closed), tuple(requests), (*refusals, *complaints))
 
@@ -58,10 +66,15 @@ def requests_for(tracker: Tracker, state: State, found: Iterable[Issue]) -> tupl
 def _is_open(tracker: Tracker, issue_id: str) -> bool:
     try:
         return tracker.issue(issue_id).is_open
-    except ForgeDown:
-        raise
-    except UserError:
+    except UserError as problem:
+        if _stops_all(problem):
+            raise
         return True  # what cannot be read is not known to be done
+
+
+def _stops_all(problem: UserError) -> bool:
+    """An outage or an expired token is no one issue's fault."""
+    return isinstance(problem, ForgeDown) or (isinstance(problem, ForgeRefused) and problem.status == 401)
 
 
 def _tell(context: Context, tracker: Tracker, ticket: Ticket) -> None:
@@ -74,10 +87,6 @@ def _tell(context: Context, tracker: Tracker, ticket: Ticket) -> None:
     if ticket.closed:
         tracker.release(issue_id)
         return
-    if ticket.issue.told == "landed":
-        tracker.set_open(issue_id, True)
-    if ticket.issue.told in ("", "landed", "cancelled"):
-        tracker.claim(issue_id)
     if ticket.question:
         # An issue may be public, and where a secret lies is itself worth keeping quiet.
         question = (
@@ -86,3 +95,8 @@ def _tell(context: Context, tracker: Tracker, ticket: Ticket) -> None:
         question = outgoing.redact(question, copied_files.secrets(context.repo, context.settings))
         text = "\n".join((question, *advice.next_commands(ticket)))
         tracker.comment(issue_id, f"Towpath needs a person.\n\n{inert(text)}", state.replace(" ", "-"))
+    # Last, since a workflow may forbid the move, and the question must get through.
+    if ticket.issue.told == "landed":
+        tracker.set_open(issue_id, True)
+    if ticket.issue.told in ("", "landed", "cancelled"):
+        tracker.claim(issue_id)

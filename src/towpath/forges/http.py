@@ -3,7 +3,7 @@
 import re
 import threading
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from functools import cache
 from typing import Any, TypeVar
@@ -42,13 +42,15 @@ class Api:
         timeout: float = 30,
         write_gap: float = 0,
         per_page: int = 0,
+        judge: Callable[[httpx2.Response, Callable[[str], str]], ForgeDown | ForgeRefused] = http_errors.trouble,
     ) -> None:
+        self._judge = judge
         self.lock = threading.RLock()
         self._root = httpx2.URL(root)
         self._token = token
         self._headers = {"Accept": "application/json", **headers}
         if token:
-            self._headers["Authorization"] = f"{scheme} {token}"
+            self._headers["Authorization"] = f"{scheme} {token}".lstrip()
         self._client = httpx2.Client(
             headers={"User-Agent": "towpath"}, timeout=timeout, trust_env=not is_loopback(self._root.host)
         )
@@ -192,7 +194,7 @@ class Api:
                 raise ForgeDown(f"Cannot reach {self._root.host}: {reason}") from None
 
     def _trouble(self, reply: httpx2.Response) -> ForgeDown | ForgeRefused:
-        trouble = http_errors.trouble(reply, self.hide)
+        trouble = self._judge(reply, self.hide)
         return self.back_off(trouble) if isinstance(trouble, ForgeDown) and trouble.retry_at else trouble
 
     def _decode(self, reply: httpx2.Response, shape: type[T]) -> T:

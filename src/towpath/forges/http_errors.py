@@ -52,7 +52,8 @@ def _words(reply: httpx2.Response) -> str:
         return "" if "<" in reply.text else reply.text
     if not isinstance(body, dict):
         return ""
-    return "; ".join(_texts([body.get(key) for key in ("message", "error", "error_description", "errors", "details")]))
+    keys = ("message", "error", "error_description", "errorMessages", "errors", "details")
+    return "; ".join(_texts([body.get(key) for key in keys]))
 
 
 def _texts(value: object) -> list[str]:

@@ -69,6 +69,7 @@ class Issue(Record, frozen=True):
     body: str
     is_open: bool
     blocked_by: tuple[str, ...] = ()  # by the tracker's own links, not by the text
+    priority: int = 0
 
 
 class Trial(Record, frozen=True):

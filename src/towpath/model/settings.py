@@ -176,6 +176,28 @@ class Forge(Record, frozen=True):
     label: str = ""
 
 
+class Linear(Record, frozen=True):
+    """A state that is left out is the team's first of that kind, and an empty one leaves the issue where it is."""
+
+    team: str
+    project: str = ""
+    token_env: str = "LINEAR_API_KEY"
+    started: str | None = None
+    done: str | None = None
+    todo: str | None = None
+
+
+class Jira(Record, frozen=True):
+    """The site is not here, but in JIRA_URL: a cloned repository must not choose where the token goes."""
+
+    project: str
+    jql: str = ""
+    token_env: str = "JIRA_API_TOKEN"
+    started: str = "In Progress"
+    done: str = "Done"
+    todo: str = "To Do"
+
+
 class Temporal(Record, frozen=True):
     """The API key is not here, but in TEMPORAL_API_KEY."""
 
@@ -220,6 +242,8 @@ class Settings(Record, frozen=True):
     evidence: EvidenceSettings = EvidenceSettings()
     merge: Merge = Merge()
     forge: Forge = Forge()
+    linear: Linear | None = None
+    jira: Jira | None = None
     limits: Limits = Limits()
     budget: Budget = Budget()
     pool: PoolSettings = PoolSettings()

@@ -10,6 +10,18 @@ TRAILER = "Towpath-Ticket"
 TICKET_ID = "the ticket's id"  # in the place of a path
 
 
+class Origin(Record, frozen=True):
+    """The item of a backlog that a ticket was made from, as it was when it was read."""
+
+    format: str
+    backlog: str  # a digest that tells one backlog from another
+    key: str
+    title: str
+    digest: str
+    file: str = ""  # the path in the repository at which landing marks the item as finished, if that is wanted
+    status: str = ""  # what that backlog calls finished, where it is the person's to name
+
+
 class Request(Record, frozen=True):
     """A ticket as a person writes it. An empty id is made from the title."""
 
@@ -26,6 +38,7 @@ class Request(Record, frozen=True):
     refactor: bool = False
     follows: str = ""  # the ticket whose change its builder is shown
     reverts: str = ""  # the ticket that it undoes
+    origin: Origin | None = None
 
 
 def proposed(request: Request) -> Request:

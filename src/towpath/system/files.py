@@ -42,6 +42,10 @@ def read_text(path: Path, most_bytes: int = MOST_FILE) -> str:
             data = file.read(most_bytes + 1)
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+    return text_of(data, path, most_bytes)
+
+
+def text_of(data: bytes, path: Path | str, most_bytes: int) -> str:
     if len(data) > most_bytes:
         raise UserError(f"{path} is over {most_bytes:,} bytes, which is too large to be read.")
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):

@@ -93,6 +93,9 @@ class _Issues(Generic[Client]):
         pattern = r"(?<![\w/])#(\d{1,9})\b" if re.search("[#a-z]", text) else r"\d{1,9}"
         return [str(int(number)) for number in re.findall(pattern, text)]
 
+    def known_open(self, issue_ids: list[str]) -> set[str]:
+        return set()
+
     def can_write(self) -> bool | None:
         return self._forge.rights(self._base).can_write_issues
 

@@ -6,7 +6,7 @@ Its text may hold lines such as `Depends on #3, #4`, `Blocked by #3`, `After: #3
 import re
 from collections.abc import Callable
 
-from towpath.model import Request, one_line
+from towpath.model import Request, UserError, one_line
 from towpath.model.forge import Issue, IssueLink
 from towpath.model.text import MOST_TITLE
 
@@ -30,6 +30,20 @@ def blockers(issue: Issue, ids_in: Callable[[str], list[str]]) -> list[str]:
     return [other for other in dict.fromkeys((*issue.blocked_by, *named)) if other != issue.id]
 
 
+def keys_in(text: str, prefix: str) -> list[str]:
+    """For ids such as ENG-12. Only the tracker's own prefix counts, since UTF-8 has the same shape."""
+    key = rf"(?i)\b{re.escape(prefix)}-\d{{1,9}}\b"
+    starts_so = re.match(r"[\[<(]?(?:https?://\S*/)?[A-Za-z]\w*-\d", text)
+    return [each.upper() for each in re.findall(key, text)] if starts_so else []
+
+
+def key_of(issue_id: str, prefix: str) -> str:
+    key = f"{prefix}-{issue_id}" if issue_id.isdecimal() else issue_id
+    if not re.fullmatch(r"[A-Za-z0-9_]+-[0-9]{1,9}", key):
+        raise UserError(f"{issue_id!r} is not the id of an issue.", f"Write it like {prefix}-12.")
+    return key.upper()
+
+
 def request_for(issue: Issue, after: list[str]) -> Request:
     listings = (
         re.sub(r"(?m)^[ \t]*[-*] +", "", re.sub(r"^\[(.*)\]\s*$", r"\1", text))
@@ -42,6 +56,7 @@ def request_for(issue: Issue, after: list[str]) -> Request:
         body=issue.body.replace("\r\n", "\n"),
         writes=tuple(filter(None, writes)),
         after=tuple(map(id_of, after)),
+        priority=issue.priority,
         source=issue.url,
         issue=IssueLink.to(issue.id, issue.url),
     )

@@ -4,13 +4,16 @@ import pkgutil
 from collections.abc import Callable
 
 from towpath.forges.forge import Forge
-from towpath.model import Settings
+from towpath.model import Settings, UserError
 from towpath.trackers.tracker import Tracker
 
 # By the name of its table in the settings. Each is imported only when it is used: short commands must start fast.
 TRACKERS = {
     "forge": "towpath.trackers.forge_issues:connect",
+    "linear": "towpath.trackers.linear:Linear",
+    "jira": "towpath.trackers.jira:Jira",
 }
+_USUAL_TOKENS = {"linear": "LINEAR_API_KEY", "jira": "JIRA_API_TOKEN"}
 
 
 def chosen(settings: Settings) -> str:
@@ -21,9 +24,12 @@ def chosen(settings: Settings) -> str:
 def token_variables(settings: Settings) -> list[str]:
     """Each table names its token's variable in `token_env`. Agents must not inherit any of them."""
     tables = (getattr(settings, name) for name in TRACKERS)
-    return [table.token_env for table in tables if table is not None]
+    usual = [name for table, name in _USUAL_TOKENS.items() if getattr(settings, table) is not None]
+    return [table.token_env for table in tables if table is not None] + usual
 
 
 def open_tracker(settings: Settings, forge: Callable[[], Forge]) -> Tracker:
+    if len(tables := [name for name in TRACKERS if name != "forge" and getattr(settings, name) is not None]) > 1:
+        raise UserError(f"towpath.toml has both [{tables[0]}] and [{tables[1]}].", "Keep one tracker.")
     tracker: Tracker = pkgutil.resolve_name(TRACKERS[chosen(settings)])(settings, forge)
     return tracker

@@ -13,6 +13,9 @@ class Tracker(Protocol):
     def labelled(self, label: str) -> list[Issue]:
         """Open issues to which someone with write access gave the label, oldest first."""
 
+    def known_open(self, issue_ids: list[str]) -> set[str]:
+        """Those that it can see to be open in a few requests. Each of the others is then asked for."""
+
     def ids_in(self, text: str) -> list[str]:
         """The issues that the rest of a line names, after words such as "Depends on"."""
 

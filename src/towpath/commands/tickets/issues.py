@@ -1,7 +1,7 @@
 """Issues as tickets."""
 
 from towpath.commands.project import Project
-from towpath.commands.tickets import changes
+from towpath.commands.tickets.batch import Batch
 from towpath.engine.tracker import requests_for
 from towpath.forges.connect import connect
 from towpath.model import UserError
@@ -9,7 +9,7 @@ from towpath.trackers.issue_text import id_of
 from towpath.trackers.registry import open_tracker
 
 
-def add(project: Project, ids: tuple[str, ...], labels: tuple[str, ...]) -> changes.Added:
+def read(project: Project, ids: tuple[str, ...], labels: tuple[str, ...]) -> Batch:
     """All or nothing. An issue that is a ticket already stays as it was read: its author may have edited it since."""
     tracker = open_tracker(project.settings, lambda: connect(project.repo, project.settings))
     found = [*map(tracker.issue, ids), *(issue for label in labels for issue in tracker.labelled(label))]
@@ -19,5 +19,4 @@ def add(project: Project, ids: tuple[str, ...], labels: tuple[str, ...]) -> chan
     requests, complaints = requests_for(tracker, project.state, found)
     if complaints:
         raise UserError(complaints[0], "Add both together, or close the other.")
-    added = changes.add(project, requests).ids
-    return changes.Added([*added, *known], added, [], known)
+    return Batch(requests, known, remarks=[] if found else ["No open issue has that label from a maintainer."])

@@ -3,22 +3,23 @@
 import re
 from pathlib import Path
 
-from towpath.commands.tickets.front_matter import FrontMatter
+from towpath.backlogs.front_matter import FENCED, FrontMatter
 from towpath.core import editing
 from towpath.model import Request, UserError, plain, storable
+from towpath.model.text import MOST_FILE
 from towpath.system.files import read_text
 
 PROPOSED = "<!-- An agent wrote this ticket's accept command. Read it, and delete this line to agree to it. -->"
 _ENDINGS = (".md", ".markdown")
-_FRONT_MATTER = re.compile(r"\A\s*---+[ \t]*\n(.*?)^(?:---+|\.\.\.)[ \t]*$\n?", re.DOTALL | re.MULTILINE)
 _HEADING = re.compile(r"\A\s*(?:#{1,6}[ \t]+(.+?)(?:[ \t]+#+)?|(\S.*)\n(?:=+|-+))[ \t]*$\n?", re.MULTILINE)
 
 
 def read(path: Path) -> list[Request]:
-    if not path.exists():
-        raise UserError(f"{path} does not exist.", "Name a Markdown file, or a folder of them.")
-    if not path.is_dir():
-        return [_request(path)]
+    """Each file is one ticket, whatever it holds."""
+    return [request_from(plain(read_text(file)), file) for file in (files_in(path) if path.is_dir() else [path])]
+
+
+def files_in(path: Path) -> list[Path]:
     files = [
         file
         for file in path.rglob("*")
@@ -29,19 +30,21 @@ def read(path: Path) -> list[Request]:
     ]
     if not files:
         raise UserError(f"{path} holds no Markdown files.", "Each ticket is a file that ends in .md.")
-    return [_request(file) for file in sorted(files, key=_natural_order)]
+    return sorted(files, key=_natural_order)
 
 
 def _natural_order(path: Path) -> list[str]:
     return [piece.zfill(20) if piece.isdigit() else piece for piece in re.split(r"(\d+)", str(path).lower())]
 
 
-def _request(path: Path) -> Request:
-    source = storable(str(path))
-    text = plain(read_text(path))
+def request_from(text: str, path: Path | None) -> Request:
+    """Without a path, the text came from standard input."""
+    source, stem = (storable(str(path)), path.stem) if path else ("standard input", "")
+    if len(text) > MOST_FILE:
+        raise UserError(f"{source} is over {MOST_FILE:,} bytes, which is too large for one ticket.")
     if not text.strip():
         raise UserError(f"{source} is empty.", "Write the ticket in it, or remove it.")
-    front = _FRONT_MATTER.match(text)
+    front = FENCED.match(text)
     if front is None and re.match(r"\s*---+[ \t]*\n\s*[\w-]+ *:", text):
         raise UserError(f"{source}: the front matter never ends.", "Close it with a line of ---.")
     fields = FrontMatter(front[1] if front else "", source)
@@ -51,8 +54,8 @@ def _request(path: Path) -> Request:
         title, body = heading[1] or heading[2], body[heading.end() :]
     elif not title:
         first_line = body.strip().split("\n")[0]
-        title = first_line if 0 < len(first_line) <= 120 else storable(path.stem)
-    own_id = path.stem if editing.is_good_id(path.stem) else editing.slug(path.stem) or editing.slug(title)
+        title = first_line if 0 < len(first_line) <= 120 else storable(stem)
+    own_id = stem if editing.is_good_id(stem) else editing.slug(stem) or editing.slug(editing.without_keys(title))
     if not (ticket_id := fields.text("id") or own_id):
         raise UserError(
             f"{source}: no id can be made from its name.", "Give it one in the front matter:  id: my-ticket"

@@ -5,12 +5,14 @@ of our own keys are put in quotes before YAML sees them.
 """
 
 import re
+from functools import cache
 
 import yaml
 
 from towpath.model import UserError, did_you_mean
+from towpath.model.text import MOST_FILE
 
-_KEYS = ("id", "title", "writes", "after", "priority", "accept", "refactor")
+TICKET_KEYS = ("id", "title", "writes", "after", "priority", "accept", "refactor")
 _OTHER_NAMES = {"write": "writes", "writeset": "writes", "dependson": "after", "blockedby": "after", "depends": "after"}
 # Every value stays a string, so `id: 007` and `id: no` mean what they say.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -22,11 +24,20 @@ _COMMENT = r"(?<!\S)#(?!\S).*"
 _LIST = re.compile(r"""\s*(?:\[\s*["']|- )""")
 _BLOCK = re.compile(r" *[|>][-+\d]{0,2} *(?:#.*)?\n")
 _ITEM = re.compile(rf"\s*({_QUOTED}(?=\s*(?:,|$))|(?:\{{[^}}]{{0,999}}\}}|\[[^\]]{{0,999}}\]|[^,])+)")
+FENCED = re.compile(r"\A\s*---+[ \t]*\n(.*?)^(?:---+|\.\.\.)[ \t]*$\n?", re.DOTALL | re.MULTILINE)
+
+
+def keys_in(text: str) -> set[str]:
+    """Those of a whole file's front matter, without the cost of YAML."""
+    front = FENCED.match(text[:MOST_FILE])
+    return set(map(_key, re.findall(r"""(?m)^["']?(\w[\w -]*)["']?:""", front[1]))) if front else set()
 
 
 class FrontMatter:
-    def __init__(self, text: str, source: str) -> None:
-        self._source = source
+    """`keys` are those that will be asked for, in lower case and without - or _."""
+
+    def __init__(self, text: str, source: str, keys: tuple[str, ...] = TICKET_KEYS) -> None:
+        self._source, self._keys = source, keys
         self._text = text.replace("\u00a0", " ").expandtabs(2)
         self._fields: dict[str, yaml.Node] = {}
         node = self._document()
@@ -36,10 +47,10 @@ class FrontMatter:
             key = _key(name.value) if isinstance(name, yaml.ScalarNode) else ""
             if key in self._fields:
                 raise UserError(f"{source}: {key} is set twice.", "Remove one.")
-            if key in _KEYS:
+            if key in keys:
                 self._fields[key] = value
-            elif _is_near_miss(key):  # other tools' keys are welcome; a misspelt one of ours would be lost in silence
-                raise UserError(f"{source}: {name.value} is not a ticket key.{did_you_mean(key, list(_KEYS))}")
+            elif keys is TICKET_KEYS and _is_near_miss(key):  # a misspelt key of ours would be lost in silence
+                raise UserError(f"{source}: {name.value} is not a ticket key.{did_you_mean(key, list(keys))}")
 
     def text(self, key: str) -> str:
         return self._scalar(key, self._fields.get(key))
@@ -99,7 +110,7 @@ class FrontMatter:
 
         def entry(match: re.Match[str]) -> str:
             indent, name, value = match.groups()
-            if (key := _key(name)) not in _KEYS:
+            if (key := _key(name)) not in self._keys:
                 new = None if others else ""
             else:
                 is_free_text = key in ("title", "accept")
@@ -173,7 +184,8 @@ def _key(written: str) -> str:
     return _OTHER_NAMES.get(letters, letters)
 
 
+@cache
 def _is_near_miss(key: str) -> bool:
     import difflib
 
-    return bool(difflib.get_close_matches(key, _KEYS[1:], cutoff=0.78)) and key not in ("writer", "accepted")
+    return bool(difflib.get_close_matches(key, TICKET_KEYS[1:], cutoff=0.78)) and key not in ("writer", "accepted")
