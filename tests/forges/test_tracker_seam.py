@@ -57,7 +57,7 @@ class Board:
     def claim(self, issue_id):
         self.heard.append(("claim", issue_id))
 
-    def release(self, issue_id):
+    def release(self, issue_id, is_done):
         self.heard.append(("release", issue_id))
 
     def comment(self, issue_id, text, key):

@@ -13,8 +13,12 @@ from pathlib import Path
 from support.stand_in import Reply, Routes, Server
 
 CATEGORIES = {
-    "Backlog": "new", "To Do": "new", "In Review": "indeterminate", "In Progress": "indeterminate",
-    "Won't Do": "done", "Done": "done",
+    "Backlog": "new",
+    "To Do": "new",
+    "In Review": "indeterminate",
+    "In Progress": "indeterminate",
+    "Won't Do": "done",
+    "Done": "done",
 }
 ISSUE = "/issue/{issueIdOrKey}"
 route = Routes()
@@ -64,8 +68,14 @@ class Jira:
     ):
         key = f"{team}-{len(self.issues) + 1}"
         self.issues[key] = {
-            "title": title, "body": body, "state": state, "label": label, "comments": [],
-            "blocked_by": blocked_by, "related": related, "priority": "Highest" if urgent else "Medium",
+            "title": title,
+            "body": body,
+            "state": state,
+            "label": label,
+            "comments": [],
+            "blocked_by": blocked_by,
+            "related": related,
+            "priority": "Highest" if urgent else "Medium",
         }
         return key
 

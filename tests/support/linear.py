@@ -46,8 +46,13 @@ type Mutation {
 }
 """
 STATES = {
-    "In Review": "started", "Triage": "triage", "Backlog": "backlog", "To Do": "unstarted",
-    "In Progress": "started", "Done": "completed", "Won't Do": "canceled",
+    "In Review": "started",
+    "Triage": "triage",
+    "Backlog": "backlog",
+    "To Do": "unstarted",
+    "In Progress": "started",
+    "Done": "completed",
+    "Won't Do": "canceled",
 }
 
 
@@ -98,9 +103,16 @@ class Linear:
         links = [{"type": "related", "issue": self.issues[other]} for other in related]
         links += [{"type": "blocks", "issue": self.issues[other]} for other in blocked_by]
         self.issues[key] = {
-            "id": str(uuid.uuid4()), "identifier": key, "number": number, "url": f"https://linear.invalid/{key}",
-            "title": title, "description": body.replace("*", "\\*") or None, "priority": int(urgent),
-            "state": self._states[state], "team": {"key": team}, "labels": [{"name": label}],
+            "id": str(uuid.uuid4()),
+            "identifier": key,
+            "number": number,
+            "url": f"https://linear.invalid/{key}",
+            "title": title,
+            "description": body.replace("*", "\\*") or None,
+            "priority": int(urgent),
+            "state": self._states[state],
+            "team": {"key": team},
+            "labels": [{"name": label}],
             "project": {"name": "Site" if number % 2 else "App"},
             "inverseRelations": lambda _, **page: self._page(links, **page),
         }

@@ -93,6 +93,10 @@ def test_the_states_can_be_named_or_left_alone(service):
     tracker.claim(key)
     tracker.set_open(key, False)
     assert service.moves == [(key, "In Review")]
+    service.put(key, "In Progress")
+    tracker_of(service, done="").set_open(key, False)
+    tracker_of(service, done="").release(key, is_done=True)
+    assert service.state(key) == "In Progress"
     with pytest.raises(UserError, match=r"Shipped.*Done"):
         tracker_of(service, done="Shipped").set_open(key, False)
 
@@ -221,6 +225,16 @@ def test_a_run_takes_issues_lands_them_with_no_forge_and_tells_each_once(repo, s
     for key, commit in zip((second, first), repo.git("rev-list", "-2", "main").split(), strict=True):
         assert [state for moved, state in service.moves if moved == key] == ["In Progress", "Done"]
         assert [commit in text for text in service.comments(key)] == [True]
+
+
+@only("jira")
+def test_a_question_gets_through_where_the_workflow_forbids_the_move(service, repo):
+    key, service.barred = service.file("One"), {"In Progress"}
+    repo.env |= service.env
+    repo.configure("true", forge={"label": "night"}, attempts=1, **service.table)
+    done = repo.run(expect=None)
+    assert "Set jira.started to one of: Backlog, Done" in " ".join((done.stdout + done.stderr).split())
+    assert [text.split("\n")[0] for text in service.comments(key)] == ["Towpath needs a person."]
 
 
 @only("jira")

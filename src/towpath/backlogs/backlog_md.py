@@ -39,12 +39,14 @@ def read(document: Document) -> Backlog:
     root = next((each.parent for each in path.parents[:3] if each.name in _FOLDERS), None)
     folders = {root / name: state for name, state in _FOLDERS.items()} if root else {path.parent: _FOLDERS["tasks"]}
     prefix, done = _config(root or path.parent)
-    files = [(file, state) for at, state in folders.items() for file in at.glob("**/*.md" if root else "*.md")]
+    pattern = "**/" * bool(root) + "*.[Mm][Dd]"
+    files = {file: state for at, state in folders.items() for file in sorted(at.glob(pattern))}
+    files.setdefault(path, "open")
     if len(files) > MOST_ITEMS:
         raise too_large(str(root or path.parent), MOST_ITEMS, "tasks")
     tasks, remarks = [], []
-    for file, state in files:
-        if file.name.startswith(".") or file.stem.lower() == "readme":
+    for file, state in files.items():
+        if file != path and (file.name.startswith(".") or file.stem.lower() == "readme"):
             continue
         task = Document(read_text(file), file)
         if {"id", "title"} <= (keys := keys_in(task.text)):

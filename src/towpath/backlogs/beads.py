@@ -76,17 +76,17 @@ def _aware(moment: datetime) -> datetime:
 def read(document: Document) -> Backlog:
     issues = [issue for _, issue in _issues(document).values()]
     others = [Item(f"line {n}", "", "not work") for n, record in enumerate(_records(document)) if not _is_issue(record)]
-    remarks = unknown_statuses(issue.status for issue in issues if issue.status.lower() not in _STATES)
+    remarks = unknown_statuses(issue.status for issue in issues if issue.status.strip().lower() not in _STATES)
     return Backlog([*map(_item, issues), *others], remarks)
 
 
 def _item(issue: _Issue) -> Item:
     after = tuple(link.depends_on_id for link in issue.dependencies if link.type in _HOLDING)
-    state = _STATES.get(issue.status.lower(), "deferred")
+    state = _STATES.get(issue.status.strip().lower(), "deferred")
     if state == "open":
         if issue.issue_type in _NOT_WORK or issue.ephemeral or issue.pinned or issue.is_template:
             state = "not work"
-        elif _aware(issue.defer_until) > datetime.now(UTC) or (issue.status.lower() == "blocked" and not after):
+        elif _aware(issue.defer_until) > datetime.now(UTC) or (issue.status.strip().lower() == "blocked" and not after):
             state = "deferred"
         elif issue.issue_type in _GROUPS:
             state = "group"

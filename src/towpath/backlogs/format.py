@@ -18,7 +18,7 @@ class Document:
     def __init__(self, text: str, path: Path | None = None, split: Split | None = None) -> None:
         self.text, self.path, self.split = text, path, split
         self.name = storable(str(path)) if path else "standard input"
-        self.is_json = json_text.seems_so(text)
+        self.is_json = json_text.seems_so(text) or bool(path and path.suffix.lower() in (".json", ".jsonl"))
 
     @classmethod
     def at(cls, path: Path, split: Split | None = None) -> "Document":

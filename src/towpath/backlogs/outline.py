@@ -64,7 +64,7 @@ class Outline:
         return self.headings[0].text if self.headings else ""
 
     def text(self, start: int, end: int) -> str:
-        return dedent("\n".join(self.lines[start:end])).strip("\n").removesuffix("---").rstrip()
+        return dedent("\n".join(self.lines[start:end])).lstrip("\n").rstrip().removesuffix("---").rstrip()
 
 
 def unmarked(text: str) -> str:
@@ -106,7 +106,7 @@ def parse(text: str, name: str) -> Outline:
             level, lead = int(token.tag[1]), ""
             while above and above[-1].level >= level:
                 above.pop().end = start
-            above.append(Heading(level, unmarked(tokens[place + 1].content), start, end, len(result.lines)))
+            above.append(Heading(level, unmarked(tokens[place + 1].content[:1000]), start, end, len(result.lines)))
             result.headings.append(above[-1])
         elif token.type.endswith("list_open") and not within:
             list_start = start

@@ -20,13 +20,19 @@ class _Story(Record, frozen=True, rename="camel"):
     notes: str | tuple[str, ...] = ""
 
 
+def _list_name(document: Document) -> str | None:
+    top = document.values[0] if len(document.values) == 1 and isinstance(document.values[0], dict) else {}
+    return "userStories" if "userStories" in top else "stories" if {"stories", "branchName"} <= top.keys() else None
+
+
 def matches(document: Document) -> bool:
-    return len(document.values) == 1 and isinstance(document.values[0], dict) and "userStories" in document.values[0]
+    return _list_name(document) is not None
 
 
 def _stories(document: Document) -> list[tuple[str, _Story]]:
     """The file is used again for the next feature, with the same ids, so a key includes the branch."""
-    stories = json_text.shaped(document.values[0]["userStories"], list[_Story], f"userStories in {document.name}")
+    name = _list_name(document)
+    stories = json_text.shaped(document.values[0][name], list[_Story], f"{name} in {document.name}")
     return [(f"{story.id} of {_branch(document)}", story) for story in stories]
 
 
@@ -50,7 +56,7 @@ def read(document: Document) -> Backlog:
 
 def finish(document: Document, origin: Origin, at: str) -> str:
     place = [key for key, _ in _stories(document)].index(origin.key)
-    return json_text.with_members(document.text, [0, "userStories", place], {"passes": True})
+    return json_text.with_members(document.text, [0, _list_name(document) or "", place], {"passes": True})
 
 
 FORMAT = Format("Ralph", ("prd.json", "ralph/prd.json", "scripts/ralph/prd.json"), matches, read, finish)

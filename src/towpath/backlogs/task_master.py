@@ -33,7 +33,7 @@ class _Subtask(Record, frozen=True, rename="camel"):
 
     @property
     def state(self) -> ItemState:
-        return _STATES.get(self.status.lower(), "deferred")
+        return _STATES.get(self.status.strip().lower(), "deferred")
 
     @property
     def text(self) -> str:
@@ -79,7 +79,7 @@ def read(document: Document) -> Backlog:
     state = document.path and read_record(document.path.resolve().parent.parent / "state.json", _State)
     current = next(tag for tag in ((state or _State()).current_tag, _MAIN, *lists) if tag in lists)
     items = [item for tag in tasks for item in _items(tag, tasks[tag], is_current=tag == current)]
-    remarks = unknown_statuses(task.status for task in tasks[current] if task.status.lower() not in _STATES)
+    remarks = unknown_statuses(task.status for task in tasks[current] if task.status.strip().lower() not in _STATES)
     if others := [tag for tag in tasks if tag != current and tasks[tag]]:
         remarks += (f"Only the tag {current} was read, not {listed(others)}. To choose:  task-master use-tag NAME",)
     return Backlog(items, remarks)
@@ -91,7 +91,7 @@ def _items(tag: str, tasks: list[_Task], *, is_current: bool) -> list[Item]:
         # To wait for the subtask 3.2 is to wait for the task 3.
         blockers = (each if each in ids else each.partition(".")[0] for each in map(str, task.dependencies))
         after = tuple(_key(tag, each) for each in blockers)
-        state = "deferred" if task.status.lower() == "blocked" and not after else task.state
+        state = "deferred" if task.status.strip().lower() == "blocked" and not after else task.state
         steps = [
             (f"Subtask {n}: {sub.title}", sub.text.replace("\n## ", "\n### ") or "To do.")
             if sub.state == "open"

@@ -85,7 +85,7 @@ def _tell(context: Context, tracker: Tracker, ticket: Ticket) -> None:
         tracker.comment(issue_id, f"Landed on `{context.settings.base}` as {commit}.", f"landed-{commit}")
         tracker.set_open(issue_id, False)
     if ticket.closed:
-        tracker.release(issue_id)
+        tracker.release(issue_id, is_done=bool(ticket.landed))
         return
     if ticket.question:
         # An issue may be public, and where a secret lies is itself worth keeping quiet.

@@ -157,7 +157,7 @@ class GitHubIssues(_GitHubStyleIssues):
                 self._api.send("POST", f"{self._repo}/labels", {"name": CLAIMED, "color": "1d76db"})
         self._api.send("POST", f"{self._path(issue_id)}/labels", {"labels": [CLAIMED]})
 
-    def release(self, issue_id: str) -> None:
+    def release(self, issue_id: str, *, is_done: bool = False) -> None:
         with tolerating(404):
             self._api.send("DELETE", f"{self._path(issue_id)}/labels/{segment(CLAIMED)}")
 
@@ -191,7 +191,7 @@ class GiteaIssues(_GitHubStyleIssues):
                 label = self._api.ask("POST", f"{self._repo}/labels", {"name": CLAIMED, "color": "#1d76db"}, _Label)
             self._api.send("POST", f"{self._path(issue_id)}/labels", {"labels": [label.id]})
 
-    def release(self, issue_id: str) -> None:
+    def release(self, issue_id: str, *, is_done: bool = False) -> None:
         for label in self._read(issue_id).labels or []:
             if label.name == CLAIMED:
                 self._api.send("DELETE", f"{self._path(issue_id)}/labels/{label.id}")
@@ -222,7 +222,7 @@ class GitLabIssues(_Issues[GitLab]):
     def claim(self, issue_id: str) -> None:
         self._api.send("PUT", self._path(issue_id), {"add_labels": CLAIMED})  # which makes the label
 
-    def release(self, issue_id: str) -> None:
+    def release(self, issue_id: str, *, is_done: bool = False) -> None:
         self._api.send("PUT", self._path(issue_id), {"remove_labels": CLAIMED})
 
     def comment(self, issue_id: str, text: str, key: str) -> None:

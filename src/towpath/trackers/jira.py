@@ -164,9 +164,10 @@ class Jira:
         if (issue := self._get(issue_id, "status")).category == "new":
             self._move(issue, "started")
 
-    def release(self, issue_id: str) -> None:
+    def release(self, issue_id: str, *, is_done: bool = False) -> None:
         """Only from where Towpath put it: a person may have moved it on."""
-        if (issue := self._get(issue_id, "status")).fields.status.name.casefold() == self._table.started.casefold():
+        issue = None if is_done else self._get(issue_id, "status")
+        if issue and issue.fields.status.name.casefold() == self._table.started.casefold():
             self._move(issue, "todo")
 
     def set_open(self, issue_id: str, is_open: bool) -> None:

@@ -105,10 +105,9 @@ class Linear:
         if (issue := self._place(issue_id)).is_open and issue.state.type != "started":
             self._move(issue, self._state(issue, "started"))
 
-    def release(self, issue_id: str) -> None:
+    def release(self, issue_id: str, *, is_done: bool = False) -> None:
         """Only from where Towpath put it: a person may have moved it on."""
-        issue = self._place(issue_id)
-        if issue.is_open and issue.state == self._state(issue, "started"):
+        if not is_done and (issue := self._place(issue_id)).is_open and issue.state == self._state(issue, "started"):
             self._move(issue, self._state(issue, "todo"))
 
     def set_open(self, issue_id: str, is_open: bool) -> None:

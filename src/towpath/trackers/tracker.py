@@ -21,7 +21,8 @@ class Tracker(Protocol):
 
     def claim(self, issue_id: str) -> None: ...
 
-    def release(self, issue_id: str) -> None: ...
+    def release(self, issue_id: str, *, is_done: bool = False) -> None:
+        """Takes the claim back. Where that is a state, an issue whose work `is_done` is not offered again."""
 
     def comment(self, issue_id: str, text: str, key: str) -> None:
         """Once for each key."""

@@ -24,6 +24,7 @@ class Source(Record, frozen=True):
     name: str  # as the person gave it
     backlog: Backlog
     place: str = ""  # what tells it from any other backlog. Standard input has none.
+    is_whole: bool = False  # so what it lacks is gone
     files: dict[str, str] = {}  # by key, the path of an item's file if that is in the repository
     context: tuple[str, ...] = ()  # the paths of files that explain the work
 
@@ -175,11 +176,10 @@ def _held(source: Source, items: dict[str, Item], held: dict[str, str]) -> list[
 
 
 def _stale(source: Source, items: dict[str, Item], mine: dict[str, Ticket]) -> list[str]:
-    """Standard input may be only a part of the backlog, so what it lacks is not gone."""
     stale = [
         ticket.id
         for key, ticket in mine.items()
-        if not ticket.closed and (items[key].state in _REASONS if key in items else source.place)
+        if not ticket.closed and (items[key].state in _REASONS if key in items else source.is_whole)
     ]
     text = f"No longer open in {source.name}, but still queued: {listed(stale, 20)}. To drop one:  towpath cancel "
     return [text + stale[0]] if stale else []

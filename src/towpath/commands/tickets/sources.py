@@ -1,9 +1,11 @@
 """Reads what `add --from` names: ticket files and backlogs, in files, in folders or on standard input."""
 
+import os
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from towpath.backlogs import front_matter, marking, registry, todo_md
 from towpath.backlogs.format import Document
@@ -14,14 +16,16 @@ from towpath.commands.tickets import backlog_tickets, ticket_files
 from towpath.commands.tickets.backlog_tickets import Source
 from towpath.commands.tickets.batch import Batch
 from towpath.model import Request, UserError, count, listed, one_line, plain, replace, storable
-from towpath.system.files import text_of
+from towpath.system.files import read_text, text_of
 
 _TEXT = (".md", ".markdown", ".txt")
 
 
 def read(project: Project, paths: Sequence[Path], split: Split | None, write_back: bool | None) -> Batch:
     reader = _Reader(project.repo.here, split)
-    found = [each for path in dict.fromkeys(paths) for each in reader.read(path)]
+    for path in dict.fromkeys(paths):
+        reader.read(path)
+    found = reader.found()
     sources = [each for each in found if isinstance(each, Source)]
     if write_back and not sources:
         raise UserError("--write-back needs a backlog, and these are ticket files.", "Leave it out.")
@@ -60,91 +64,116 @@ def _check_write_back(project: Project, source: Source, requests: list[Request])
     return [text] if differing else []
 
 
+class _Read(NamedTuple):
+    format: str
+    name: str
+    backlog: Backlog
+    path: Path | None
+    asked: set[Path]  # the files and folders of it that the person named
+
+
 class _Reader:
     def __init__(self, root: Path, split: Split | None) -> None:
         self._root, self._split = root.resolve(), split
-        self._seen: set[Path] = set()
-        self._folders: dict[Path, Backlog] = {}  # of the backlogs that are folders, by each of their files
+        self._found: list[Request | _Read] = []
+        self._by_file: dict[Path, _Read] = {}  # a backlog is read once, however many of its files are named
         self.remarks: list[str] = []
 
-    def read(self, path: Path) -> Iterator[Request | Source]:
+    def read(self, path: Path) -> None:
         if str(path) == "-":
             text = text_of(sys.stdin.buffer.read(MOST_BYTES + 1), "standard input", MOST_BYTES)
-            yield self._file(Document(text, None, self._split), is_alone=True)
+            self._file(Document(text, None, self._split), is_alone=True)
         elif not path.exists():
             raise UserError(f"{path} does not exist.", "Name a ticket file, a backlog or a folder.")
-        elif path.is_dir():
-            yield from self._folder(path)
-        elif (real := path.resolve()) not in self._seen:
-            self._seen.add(real)
-            yield self._file(Document.at(path, self._split), is_alone=True)
+        elif path.is_fifo():  # as in <(bd export), whose name is another each time
+            self._file(Document(read_text(path, MOST_BYTES), None, self._split), is_alone=True)
+        elif not path.is_dir():
+            self._file(Document.at(path, self._split), is_alone=True)
+        elif self._split == "none" or not self._backlogs_in(path):
+            for file in ticket_files.files_in(path):
+                self._file(Document.at(file, self._split), is_alone=False)
 
-    def _folder(self, folder: Path) -> Iterator[Request | Source]:
+    def found(self) -> list[Request | Source]:
+        return [each if isinstance(each, Request) else self._source(each) for each in self._found]
+
+    def _backlogs_in(self, folder: Path) -> bool:
         """A folder that holds another tool's backlog is that backlog: the rest is its background."""
-        found, covered = [], set()
-        for path in dict.fromkeys(registry.candidates(folder)):
-            if path.parent in covered:
-                continue
-            name = registry.format_of(document := Document.at(path, self._split))
-            if name and name != CHECKLIST:
-                found.append(source := self._source(name, document, folder))
-                covered |= {path.parent} if source.backlog.folder else set()
-        if not found:
-            for path in ticket_files.files_in(folder):
-                yield self._file(Document.at(path, self._split), is_alone=False)
-            return
-        names = {source.name for source in found} | {str(folder / each) for s in found for each in s.backlog.context}
-        rest = [path.name for path in sorted(folder.glob("*.md")) if str(path) not in names and folder not in covered]
-        if rest := [name for name in rest if name.lower() != "readme.md"]:
-            self.remarks.append(storable(f"{folder} holds a backlog, so these files were not read: {listed(rest)}."))
-        yield from {(source.format, source.place): source for source in found}.values()
+        used, covered = set(), set()
+        for path in registry.candidates(folder):
+            if path.parent not in covered:
+                name = registry.format_of(document := Document.at(path, self._split))
+                if name and name != CHECKLIST:
+                    backlog = self._backlog(name, document, folder)
+                    used |= {path, *map(path.with_name, backlog.context)}
+                    covered |= {path.parent} if backlog.folder else set()
+        rest = [] if folder in covered else [path for path in sorted(folder.glob("*.md")) if path not in used]
+        if used and (names := [path.name for path in rest if path.name.lower() != "readme.md"]):
+            self.remarks.append(storable(f"{folder} holds a backlog, so these files were not read: {listed(names)}."))
+        return bool(used)
 
-    def _file(self, document: Document, *, is_alone: bool) -> Request | Source:
-        """A file of a folder that describes its work in prose is a ticket, whatever boxes follow."""
+    def _file(self, document: Document, *, is_alone: bool) -> None:
+        name = self._format_of(document, is_alone=is_alone)
+        if name is None:
+            self._found.append(ticket_files.request_from(plain(document.text), document.path))
+        elif name == CHECKLIST and not self._split:
+            raise _ambiguous(document)
+        else:
+            self._backlog(name, document, document.path)
+
+    def _format_of(self, document: Document, *, is_alone: bool) -> str | None:
+        """In a folder of tickets, a file that describes its work in prose is one, whatever boxes follow."""
         if self._split == "none" and not document.is_json:
-            return ticket_files.request_from(plain(document.text), document.path)
+            return None
         name = registry.format_of(document)
         if name == CHECKLIST and not (is_alone or todo_md.is_named_so(document)) and document.outline.has_prose:
-            name = None
+            return None
         if name is None and self._split and is_alone and document.outline.entries:
-            name = CHECKLIST
+            return CHECKLIST
         if name is None:
             _refuse_unknown(document)
-            return ticket_files.request_from(plain(document.text), document.path)
-        if name == CHECKLIST and not self._split:
-            raise _ambiguous(document)
-        if name != CHECKLIST and self._split:
-            self.remarks.append(f"{document.name} is in the format of {FORMATS[name].title}, so --split has no effect.")
-        return self._source(name, document, document.path)
+        return name
 
-    def _source(self, name: str, document: Document, asked: Path | None) -> Source:
+    def _backlog(self, name: str, document: Document, asked: Path | None) -> Backlog:
         path = document.path and document.path.resolve()
-        backlog = (path and self._folders.get(path)) or FORMATS[name].read(document)
-        if len(backlog.items) > MOST_ITEMS:
-            raise too_large(document.name, MOST_ITEMS, "items")
-        if path is None or asked is None:
-            return Source(name, FORMATS[name].title, document.name, backlog)
-        shown, place = document.name, Path(backlog.folder or path)
-        if backlog.folder:
-            if path not in self._folders:
-                self._folders |= {Path(item.file): backlog for item in backlog.items}
-            shown, backlog = storable(str(asked)), _narrowed(backlog, asked.resolve())
-        own = self._inside(path)
-        files = {item.key: self._inside(Path(item.file)) if item.file else own for item in backlog.items}
+        if (read := path and self._by_file.get(path)) is None:
+            backlog = FORMATS[name].read(document)
+            if len(backlog.items) > MOST_ITEMS:
+                raise too_large(document.name, MOST_ITEMS, "items")
+            shown = storable(os.path.relpath(backlog.folder)) if backlog.folder else document.name
+            self._found.append(read := _Read(name, shown, backlog, path, set()))
+            self._by_file |= {Path(item.file): read for item in backlog.items if item.file}
+            self._by_file |= {path: read} if path else {}
+            if name != CHECKLIST and self._split:
+                self.remarks.append(f"{shown} is in the format of {FORMATS[name].title}, so --split has no effect.")
+        read.asked.update([asked.resolve()] if asked else [])
+        return read.backlog
+
+    def _source(self, read: _Read) -> Source:
+        source, path = Source(read.format, FORMATS[read.format].title, read.name, read.backlog), read.path
+        if path is None:
+            return source
+        backlog = _narrowed(read.backlog, read.asked) if read.backlog.folder else read.backlog
+        own, place = self._inside(path), Path(backlog.folder or path)
         beside = (path.with_name(each) for each in backlog.context)
-        context = tuple(filter(None, (self._inside(each) for each in beside if each.is_file())))
-        return Source(name, FORMATS[name].title, shown, backlog, self._inside(place) or str(place), files, context)
+        return replace(
+            source,
+            backlog=backlog,
+            place=self._inside(place) or str(place),
+            is_whole=len(backlog.items) == len(read.backlog.items),
+            files={item.key: self._inside(Path(item.file)) if item.file else own for item in backlog.items},
+            context=tuple(filter(None, (self._inside(each) for each in beside if each.is_file()))),
+        )
 
     def _inside(self, path: Path) -> str:
         """Its path in the repository, if it has one."""
         return storable(path.relative_to(self._root).as_posix()) if path.is_relative_to(self._root) else ""
 
 
-def _narrowed(backlog: Backlog, asked: Path) -> Backlog:
+def _narrowed(backlog: Backlog, asked: set[Path]) -> Backlog:
     """To the files that were asked for, and those that they name."""
-    chosen = [item for item in backlog.items if Path(item.file).is_relative_to(asked)]
-    keys = {item.key for item in chosen}
-    named = {key for item in chosen for key in (*item.after, item.parent)} - keys
+    files, folders = set(map(str, asked)), tuple(f"{path}{os.sep}" for path in asked if path.is_dir())
+    chosen = [item for item in backlog.items if item.file in files or item.file.startswith(folders)]
+    named = {key for item in chosen for key in (*item.after, item.parent)} - {item.key for item in chosen}
     rest = [item for item in backlog.items if item.key in named]
     return replace(backlog, items=chosen + [replace(i, state="elsewhere") if i.state == "open" else i for i in rest])
 

@@ -29,7 +29,7 @@ def files_in(path: Path) -> list[Path]:
         and not file.is_dir()
     ]
     if not files:
-        raise UserError(f"{path} holds no Markdown files.", "Each ticket is a file that ends in .md.")
+        raise UserError(f"{path} holds no Markdown files and no backlog.", "Each ticket is a file that ends in .md.")
     return sorted(files, key=_natural_order)
 
 
