@@ -159,6 +159,7 @@ def test_a_checklist_is_refused_until_it_is_told_how_to_split(preview):
     assert [(each["title"], each["priority"]) for each in items["tickets"]] == [("Index the notes", 1), ("To PDF", 1)]
     assert "by word" in items["tickets"][0]["body"] and "High priority > Search" in items["tickets"][0]["body"]
     assert items["left_out"] == {"finished": 1, "dropped": 1, "deferred": 1, "not work": 1}
+    assert "a = 1" in preview({"TODO.md": "- A\n\n```\na = 1\n```\n- B"}, "--split", "items")["tickets"][0]["body"]
     assert preview({"TODO.md": TODO}, "--split", "headings")["ids"] == ["search", "export"]
     assert preview({"TODO.md": TODO}, "--split", "none")["ids"] == ["TODO"]
     assert preview({"TODO.md": "* A\n* ~~B~~\n* A\n# Done\n* C"}, "--split", "items")["ids"] == ["a", "a-2"]
@@ -204,6 +205,8 @@ REFUSED = {
     "deep JSON": ("a.json", "[" * 60 + "]" * 60, "50 levels"),
     "very deep JSON": ("a.json", "[" * 500_000, "50 levels"),
     "a deep list": ("TODO.md", "- " * 5000 + "a", "50 levels"),
+    "an indented list": ("TODO.md", "".join(f"{'  ' * n}- a\n" for n in range(60)), "50 levels"),
+    "many boxes": ("TODO.md", "- [ ] a\n" * 50_001, "over 50,000 items"),
     "deep parents": ("a.jsonl", beads(*((f"a{n}", {"parent": f"a{n + 1}"}) for n in range(60))), "50 levels"),
     "many items": ("a.jsonl", "{}\n" * 50_001, "over 50,000 items"),
     "many lines": ("TODO.md", "- a\n" * 200_001, "over 200,000 lines"),

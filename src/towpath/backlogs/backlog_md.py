@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from towpath.backlogs.format import Document, Format
-from towpath.backlogs.front_matter import FENCED, FrontMatter, keys_in
+from towpath.backlogs.front_matter import FENCED, FrontMatter
 from towpath.backlogs.item import MOST_ITEMS, Backlog, Item, ItemState, priority_named, too_large
 from towpath.model import UserError, plain, replace
 from towpath.model.work import Origin
@@ -23,7 +23,7 @@ _ID = re.compile(r"(?:([A-Za-z]+)-)?(\d{1,9}(?:\.\d{1,9})*)")
 
 
 def matches(document: Document) -> bool:
-    keys = keys_in(document.text)
+    keys = document.keys
     return {"id", "status"} <= keys and bool(keys & {"createddate", "dependencies"})
 
 
@@ -49,7 +49,7 @@ def read(document: Document) -> Backlog:
         if file != path and (file.name.startswith(".") or file.stem.lower() == "readme"):
             continue
         task = Document(read_text(file), file)
-        if {"id", "title"} <= (keys := keys_in(task.text)):
+        if {"id", "title"} <= (keys := task.keys):
             if "accept" in keys and state == "open":
                 remarks.append(f"accept is not read from {task.name}. Set it with:  towpath edit ID --accept COMMAND")
             try:

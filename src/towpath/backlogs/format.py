@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from towpath.backlogs import json_text, outline
+from towpath.backlogs import front_matter, json_text, outline
 from towpath.backlogs.item import MOST_BYTES, Backlog, Split
 from towpath.model import plain, storable
 from towpath.model.work import Origin
@@ -28,6 +28,11 @@ class Document:
     def values(self) -> list[Any]:
         """One for a JSON file, one for each line of JSON Lines, and none for anything else."""
         return json_text.values(self.text, self.name) if self.is_json else []
+
+    @cached_property
+    def keys(self) -> set[str]:
+        """Those of its front matter."""
+        return front_matter.keys_in(self.text)
 
     @cached_property
     def outline(self) -> outline.Outline:

@@ -8,12 +8,13 @@ from textwrap import dedent
 from typing import TYPE_CHECKING
 
 from towpath.backlogs.front_matter import FENCED
-from towpath.backlogs.item import DEEPEST, MOST_LINES, MOST_MARKDOWN, too_deep, too_large
+from towpath.backlogs.item import DEEPEST, MOST_ITEMS, MOST_LINES, MOST_MARKDOWN, too_deep, too_large
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
 _BOX = re.compile(r"\[(\s*|\s*[xXvV✓✔√]\s*|[-~/>!?])\](?![(\[:])(\\?\*(?!\S))?\s*")
+_MARKER = r"(?:[-*+]|\d{1,9}[.)])[ \t]"
 _DEEPEST_TOKEN = 2 * DEEPEST  # a list and its entry are a level each
 
 
@@ -88,6 +89,11 @@ def parse(text: str, name: str) -> Outline:
         raise too_large(name, MOST_MARKDOWN, "characters of Markdown")
     if text.count("\n") > MOST_LINES:
         raise too_large(name, MOST_LINES, "lines")
+    # The parser would take many seconds to find either of these.
+    if len(re.findall(rf"(?m)^{_MARKER}", text)) > MOST_ITEMS:
+        raise too_large(name, MOST_ITEMS, "items")
+    if re.search(rf"(?m)^(?![-* \t]*$)(?:[ \t>]*+{_MARKER}){{{DEEPEST + 1}}}", text):
+        raise too_deep(name)
     text = text.replace("\u00a0", " ")
     result = Outline(text.split("\n"))
     if front := FENCED.match(text):
@@ -118,6 +124,8 @@ def parse(text: str, name: str) -> Outline:
             within.pop()
         elif token.type == "inline" and within and tokens[place - 2].type == "list_item_open":
             _fill(within[-1], token.content, start)
+        elif token.type == "fence" and not within and result.entries and result.entries[-1].headings == tuple(above):
+            result.entries[-1].end = end  # people do not indent the code that belongs to an entry
         elif token.type == "paragraph_open" and not within:
             lead, result.has_prose = tokens[place + 1].content.rpartition("\n")[2][-200:], True
     return result

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from towpath.backlogs import backlog_md, beads, front_matter, kiro, ralph, spec_kit, task_master, todo_md
+from towpath.backlogs import backlog_md, beads, kiro, ralph, spec_kit, task_master, todo_md
 from towpath.backlogs.format import Document, Format
 from towpath.model import UserError
 
@@ -33,7 +33,7 @@ class Found(NamedTuple):
 
 def format_of(document: Document) -> str | None:
     """Front matter with Towpath's own keys says that the file is one ticket."""
-    keys = front_matter.keys_in(document.text)
+    keys = document.keys
     if keys & _ONLY_OURS or (keys & _OURS and not backlog_md.matches(document)):
         return None
     return next((name for name, each in FORMATS.items() if each.matches(document)), None)

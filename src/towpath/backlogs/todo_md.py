@@ -3,7 +3,7 @@
 import hashlib
 import re
 
-from towpath.backlogs import front_matter, outline
+from towpath.backlogs import outline
 from towpath.backlogs.format import Document, Format
 from towpath.backlogs.item import Backlog, Item, ItemState, distinct, priority_named
 from towpath.backlogs.outline import Entry, Heading
@@ -32,7 +32,7 @@ def matches(document: Document) -> bool:
     """Whether it could be many tickets. Front matter, or boxes that are called criteria, make it one."""
     if is_named_so(document):
         return bool(document.outline.entries)
-    if "title" in front_matter.keys_in(document.text) or not re.search(r"\[.?\]", document.text):
+    if "title" in document.keys or not re.search(r"\[.?\]", document.text):
         return False
     boxed = [entry for entry in document.outline.entries if entry.boxes]
     criteria = [e for e in boxed if any(map(_CRITERIA.search, (e.lead, *(each.text for each in e.headings[1:]))))]

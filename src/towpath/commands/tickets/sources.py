@@ -4,6 +4,7 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -75,6 +76,7 @@ class _Read(NamedTuple):
 class _Reader:
     def __init__(self, root: Path, split: Split | None) -> None:
         self._root, self._split = root.resolve(), split
+        self._document = cache(partial(Document.at, split=split))
         self._found: list[Request | _Read] = []
         self._by_file: dict[Path, _Read] = {}  # a backlog is read once, however many of its files are named
         self.remarks: list[str] = []
@@ -88,10 +90,10 @@ class _Reader:
         elif path.is_fifo():  # as in <(bd export), whose name is another each time
             self._file(Document(read_text(path, MOST_BYTES), None, self._split), is_alone=True)
         elif not path.is_dir():
-            self._file(Document.at(path, self._split), is_alone=True)
+            self._file(self._document(path), is_alone=True)
         elif self._split == "none" or not self._backlogs_in(path):
             for file in ticket_files.files_in(path):
-                self._file(Document.at(file, self._split), is_alone=False)
+                self._file(self._document(file), is_alone=False)
 
     def found(self) -> list[Request | Source]:
         return [each if isinstance(each, Request) else self._source(each) for each in self._found]
@@ -101,7 +103,7 @@ class _Reader:
         used, covered = set(), set()
         for path in registry.candidates(folder):
             if path.parent not in covered:
-                name = registry.format_of(document := Document.at(path, self._split))
+                name = registry.format_of(document := self._document(path))
                 if name and name != CHECKLIST:
                     backlog = self._backlog(name, document, folder)
                     used |= {path, *map(path.with_name, backlog.context)}
@@ -135,7 +137,7 @@ class _Reader:
 
     def _backlog(self, name: str, document: Document, asked: Path | None) -> Backlog:
         path = document.path and document.path.resolve()
-        if (read := path and self._by_file.get(path)) is None:
+        if (read := self._by_file.get(path) if path else None) is None:
             backlog = FORMATS[name].read(document)
             if len(backlog.items) > MOST_ITEMS:
                 raise too_large(document.name, MOST_ITEMS, "items")
