@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from towpath.core import State, Ticket, advice
 from towpath.core import tracker_sync as rules
 from towpath.core.jobs import Track, Tracked
+from towpath.core.status import ENDINGS, Answered, Landed, Reverted
 from towpath.engine import pull_requests
 from towpath.engine.context import Context
 from towpath.forges.forge import ForgeDown, ForgeRefused
@@ -15,6 +16,9 @@ from towpath.scanning import copied_files, outgoing
 from towpath.trackers import issue_text
 from towpath.trackers.registry import chosen, open_tracker
 from towpath.trackers.tracker import Tracker
+
+_DONE = ("landed", "answered")
+_MOST_TEXT = 20_000
 
 
 def track(context: Context, job: Track) -> Tracked:
@@ -80,23 +84,34 @@ def _stops_all(problem: UserError) -> bool:
 def _tell(context: Context, tracker: Tracker, ticket: Ticket) -> None:
     assert ticket.issue is not None
     issue_id, state = ticket.issue.id, rules.state_of(ticket)
-    if ticket.landed:
-        commit = ticket.landed.commit
-        tracker.comment(issue_id, f"Landed on `{context.settings.base}` as {commit}.", f"landed-{commit}")
-        tracker.set_open(issue_id, False)
+    status, base, was_done = ticket.status, context.settings.base, ticket.issue.told in _DONE
+    if isinstance(status, Landed):
+        tracker.comment(issue_id, f"Landed on `{base}` as {status.commit}.", f"landed-{status.commit}")
+    elif isinstance(status, Reverted):
+        tracker.comment(issue_id, f"Reverted on `{base}` in {status.by}.", f"reverted-{status.by}")
+    elif isinstance(status, Answered):
+        answer = _fit_to_publish(context, ticket.change.reply[:_MOST_TEXT])
+        tracker.comment(issue_id, f"It needs no change.\n\n{answer}", f"answered-{status.at:.3f}")
     if ticket.closed:
-        tracker.release(issue_id, is_done=bool(ticket.landed))
+        if ticket.closed in _DONE or was_done:
+            tracker.set_open(issue_id, ticket.closed not in _DONE)
+        tracker.release(issue_id, is_done=ticket.closed in _DONE)
         return
     if ticket.question:
         # An issue may be public, and where a secret lies is itself worth keeping quiet.
         question = (
             "A check before landing held something back." if ticket.question.kind == "secret" else ticket.question.text
         )
-        question = outgoing.redact(question, copied_files.secrets(context.repo, context.settings))
         text = "\n".join((question, *advice.next_commands(ticket)))
-        tracker.comment(issue_id, f"Towpath needs a person.\n\n{inert(text)}", state.replace(" ", "-"))
+        tracker.comment(
+            issue_id, f"Towpath needs a person.\n\n{_fit_to_publish(context, text)}", state.replace(" ", "-")
+        )
     # Last, since a workflow may forbid the move, and the question must get through.
-    if ticket.issue.told == "landed":
+    if was_done:
         tracker.set_open(issue_id, True)
-    if ticket.issue.told in ("", "landed", "cancelled"):
+    if ticket.issue.told in ("", *ENDINGS):
         tracker.claim(issue_id)
+
+
+def _fit_to_publish(context: Context, text: str) -> str:
+    return inert(outgoing.redact(text, copied_files.secrets(context.repo, context.settings)))
