@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL ?= $(BIN)/pip install
 PYTEST := $(BIN)/pytest -q -n 3 --dist worksteal
 
-.PHONY: demo tools test thorough quick lint bench history simulate sweep
+.PHONY: demo tools test thorough quick lint bench history setups simulate sweep
 
 demo: .venv/installed
 	$(BIN)/towpath demo
@@ -31,6 +31,9 @@ bench: .venv/installed-dev .tools/temporal/installed
 
 history: .venv/installed-dev
 	$(BIN)/python -m benchmarks.history $(CLONES)
+
+setups: .venv/installed-dev
+	$(BIN)/python -m benchmarks.setups $(CLONES)
 
 simulate: .venv/installed-dev
 	PYTHONPATH=tests $(BIN)/python -m proof.simulate $(SEEDS)

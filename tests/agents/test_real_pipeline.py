@@ -35,10 +35,9 @@ def test_both_vendors_accept_a_concern_in_their_structured_answers(real):
 def test_seven_stages_land_a_ticket(real, builder, arm):
     real.commit({"Makefile": "test:\n\ttest ! -e greeting.txt || grep -q Hello greeting.txt\n"})
     real.cli("init")
-    if builder == "codex":
-        path = real.root / "towpath.toml"
-        stage = {"brief": {"agent": builder}, "build": {"agent": builder}, "arm": {"agent": arm}}
-        path.write_text(tomlkit.dumps({**tomlkit.loads(path.read_text()).unwrap(), "stage": stage}))
+    path = real.root / "towpath.toml"
+    stage = {"brief": {"agent": builder}, "build": {"agent": builder}, "arm": {"agent": arm}}  # and none is skipped
+    path.write_text(tomlkit.dumps({**tomlkit.loads(path.read_text()).unwrap(), "stage": stage}))
     real.cli("add", "Greet the world", "--id", "a")
     brief = real.at("brief", report(writes=["greeting.txt"], questions=[], summary="Begin with the Makefile."))
     build = real.at("build", write("greeting.txt", "Hello, wide world"), say("Add a greeting."))

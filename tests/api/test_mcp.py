@@ -29,15 +29,42 @@ def test_the_command_line_http_and_mcp_give_the_same_documents(repo):
                 await call(client, "status"),
                 await call(client, "done", ticket="a"),
                 await call(client, "show", ticket="a"),
+                await call(client, "digest"),
+                await call(client, "diff", ticket="a"),
             ]
 
-    commands = [("convergence",), ("status",), ("done", "a"), ("show", "a")]
+    commands = [("convergence",), ("status",), ("done", "a"), ("show", "a"), ("digest",), ("diff", "a")]
     printed = [repo.json(*command, expect=None) for command in commands]
     assert printed[0]["verdict"] == "unconverged" and len(printed[1]["tickets"]) == 3
     assert printed[0]["as_of"].endswith("3 days ago")
     with serving(repo) as api:
-        assert [api.get("convergence"), api.get("status"), api.get("done", ticket="a"), api.get("tickets/a")] == printed
+        served = [api.get("convergence"), api.get("status"), api.get("done", ticket="a"), api.get("tickets/a")]
+        assert [*served, api.get("digest"), api.get("tickets/a/diff")] == printed
     assert asyncio.run(through_mcp()) == printed
+
+
+def test_the_morning_is_steered_over_http_and_over_mcp(repo):
+    repo.configure(f"""{WRITE_OWN_FILE}; result '{{"follow_ups": ["More"]}}'""")
+    repo.add("a", "b")
+    repo.run()
+    with serving(repo) as api:
+        assert api.post("tickets/a/tell", {"text": "Louder."})["added"] == ["a-follow-up"]
+        assert [each["id"] for each in api.get("tickets/a/dependents")["tickets"]] == ["a-follow-up"]
+        assert api.post("follow-ups/a:1/queue")["added"] == ["more"]
+        api.post("tickets/a/read")
+        assert api.post("tickets/a/revert", {"with_dependents": True})["reverts"] == ["revert-a"]
+        assert api.state("more") == "cancelled" and "empty" in api.post("tickets/b/tell", {}, 400)["error"]["cause"]
+
+    async def through_mcp():
+        async with mcp_client(repo) as client:
+            assert [each["id"] for each in (await call(client, "follow_ups"))["follow_ups"]] == ["b:1"]
+            assert (await call(client, "queue_follow_ups", ids=["b:1"]))["added"] == ["more-2"]
+            assert (await call(client, "tell", ticket="b", text="Softer."))["added"] == ["b-follow-up"]
+            assert (await call(client, "revert", ticket="b"))["reverts"] == ["revert-b"]
+            await call(client, "mark_read", tickets=["b"])
+            return await call(client, "digest")
+
+    assert [each["is_read"] for each in asyncio.run(through_mcp())["tickets"]] == [True, True]
 
 
 def test_a_models_accept_command_waits_for_a_person(repo):
@@ -58,8 +85,10 @@ def test_a_model_queues_tickets_and_waits_but_decides_nothing(repo):
     async def story():
         async with mcp_client(repo) as client:
             tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-            assert set(tools) == {"convergence_report", "status", "done", "show", "add_tickets", "wait_for_event"}
-            assert [name for name, tool in tools.items() if not tool.annotations.read_only_hint] == ["add_tickets"]
+            changing = {"add_tickets", "tell", "revert", "queue_follow_ups", "mark_read"}
+            looking = {"convergence_report", "status", "done", "show", "digest", "diff", "follow_ups", "wait_for_event"}
+            assert set(tools) == changing | looking
+            assert {name for name, tool in tools.items() if not tool.annotations.read_only_hint} == changing
             new = [{"id": "a", "title": "A", "writes": ["a.txt"]}, {"id": "b", "title": "B", "after": ["a"]}]
             assert (await call(client, "add_tickets", tickets=new))["added"] == ["a", "b"]
             page = await call(client, "status", limit=1)

@@ -86,7 +86,8 @@ def test_init_with_two_vendors_arms_with_the_second_and_starts_neither(repo):
     settings = parse((repo.root / "towpath.toml").read_text(), "x")
     assert (settings.base, settings.setup, settings.copy) == ("main", "npm ci", (".env",))
     assert settings.check.startswith("npm test -- --json ")
-    assert [(s.agent, s.model) for s in settings.stage.values()] == [("claude", "haiku"), ("claude", ""), ("codex", "")]
+    chosen = [(stage.agent, stage.model) for stage in settings.stage.values() if stage.agent]
+    assert chosen == [("claude", "haiku"), ("claude", ""), ("codex", "")]
     assert "claude may edit its own checkout" in said
     assert repo.git("status", "--porcelain") == "?? towpath.toml"
     assert not (repo.out / "ran").exists()

@@ -33,28 +33,33 @@ STATUSES = {
     "T": status.TakenOver(),
     "L": status.Landed("c", "main", 1),
     "X": status.Cancelled(1),
+    "V": status.Reverted(status.Landed("c", "main", 1), "d", 2),
+    "W": status.Answered(1),
 }
 # Written apart from the table: where each event leads from the status at the top. A dot raises.
 EXPECTED = """
-               B A P R E Q U N T L X
-CLAIM          A . . . . . . . . . .
-PROCEED        B A A A A A A . . . .
-POLL           . P . . . . . . . . .
-PARK           . R . . . R R . . . .
-CONFIRM        . E . . . E . . . . .
-ENQUEUE        . Q . . . . . . . . .
-FOLLOW         . U . . . . . . . . .
-UPDATE         . . P R . Q . . . L .
-ASK            N N N N N N N N T . .
-RESUME         . . . . . . . A A . .
-NEXT_QUESTION  . . . . . . . N N . .
-TAKE_OVER      T T T T T T T T T . .
-RESET          . B B . . . . B B . .
-ADOPT          B B B B B B B B . . B
-LAND           L L L L L L L L . . L
-LEAVE_BASE     . . . . . . . . . N .
-CANCEL         X X X X X X X X X . .
-REOPEN         . . . . . . . . . . B
+               B A P R E Q U N T L X V W
+CLAIM          A . . . . . . . . . . . .
+PROCEED        B A A A A A A . . . . . .
+POLL           . P . . . . . . . . . . .
+PARK           . R . . . R R . . . . . .
+CONFIRM        . E . . . E . . . . . . .
+ENQUEUE        . Q . . . . . . . . . . .
+FOLLOW         . U . . . . . . . . . . .
+UPDATE         . . P R . Q . . . L . . .
+ASK            N N N N N N N N T . . . .
+RESUME         . . . . . . . A A . . . .
+NEXT_QUESTION  . . . . . . . N N . . . .
+TAKE_OVER      T T T T T T T T T . . . .
+RESET          . B B . . . . B B . . . .
+ADOPT          B B B B B B B B . . B . .
+LAND           L L L L L L L L . . L . .
+LEAVE_BASE     . . . . . . . . . N . . .
+REVERT         . . . . . . . . . V . . .
+RESTORE        . . . . . . . . . . . L .
+ANSWER         . . . . . . . W . . . . .
+CANCEL         X X X X X X X X X . . . .
+REOPEN         . . . . . . . . . . B . B
 """
 HEADING, *ROWS = (line.split() for line in EXPECTED.strip().splitlines())
 
@@ -80,7 +85,7 @@ def test_an_event_leads_to_just_one_status_and_any_other_move_raises(row):
         for letter, new in STATUSES.items():
             if letter == expected:
                 state = moved(STATUSES[old], event, new)
-                assert (state.closed if letter in "LX" else state.tickets)["a"].status == new
+                assert (state.closed if letter in "LXVW" else state.tickets)["a"].status == new
                 assert len(state.tickets) + len(state.closed) == 1
             else:
                 with pytest.raises(IllegalMove):

@@ -166,7 +166,7 @@ def test_one_that_the_forges_queue_puts_out_is_told_at_once_and_can_be_rejected(
     sim.advance(HOUR)
     ticket = sim.state.tickets["a"]
     assert "put url out" in ticket.question.text and sim.count(MergePull) == 0
-    assert advice.choices_for(ticket) == ("retry", "reject", "cancel")
+    assert advice.choices_for(ticket) == ("retry", "reject", "tell", "cancel")
     assert advice.verbs_for(replace(ticket, change=replace(ticket.change, work=None, paths=()))) == ("retry",)
     sim.decide("a", "reject")
     assert sim.state.tickets["a"].question is None

@@ -82,13 +82,10 @@ def test_a_sleeping_laptop_counts_toward_no_deadline():
     assert sim.state.tickets["a"].question is None
 
 
-@pytest.mark.parametrize(("reasons", "starts"), [(["No key (try {})"], 3), (["No key", "No network"], 4)])
-def test_a_blocked_agent_ends_at_a_person(reasons, starts):
+@pytest.mark.parametrize(("reason", "starts", "kind"), [("No key", 1, "blocked"), ("", 3, "failed")])
+def test_a_blocked_agent_ends_at_a_person_and_with_a_reason_at_once(reason, starts, kind):
     sim = Simulation()
-    sim.agent = lambda job: Result(
-        "trouble", trouble=Trouble("blocked", reasons[job.number % len(reasons)].format(job.number))
-    )
+    sim.agent = lambda job: Result("trouble", trouble=Trouble("blocked", reason))
     sim.add("a")
     sim.run()
-    assert len(sim.attempts()) == starts
-    assert "is blocked: No" in sim.state.tickets["a"].question.text
+    assert (len(sim.attempts()), sim.state.tickets["a"].question.kind) == (starts, kind)

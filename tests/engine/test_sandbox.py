@@ -96,7 +96,7 @@ def test_another_tickets_checkout_is_out_of_sight_and_results_still_arrive(boxed
     configure(boxed, build, caches=[str(boxed.out)])
     boxed.add("a", "b")
     boxed.run()
-    assert (boxed.on_main("a.txt"), boxed.on_main("b.txt")) == ("a", "b")
+    assert {boxed.on_main("a.txt"), boxed.on_main("b.txt")} == {"write-1", "write-2"}
     assert boxed.json("show", "a")["usage"]["cost_usd"] == 0.5
 
 

@@ -23,7 +23,8 @@ def test_seven_stages_each_leave_a_receipt_and_every_agent_has_its_own_checkout(
     assert repo.starts("a") == SEVEN[1:-1]
     assert repo.files() == ["README.md", "a.txt"]
     assert repo.on_main("a.txt") == "a"
-    assert len({line.split()[1] for line in repo.read("places").splitlines()}) == 4
+    places = dict(map(str.split, repo.read("places").splitlines()))
+    assert places.pop("build") not in places.values() and len(places) == 3
     assert all(receipt["result"] == "pass" and receipt["commit"] for receipt in receipts(repo, "a").values())
     assert set(receipts(repo, "a")) == {*SEVEN, "check"}
     assert repo.ticket("a")["writes"] == ["a.txt"]

@@ -29,6 +29,8 @@ _OPTIONS = {
     "land": ("push", "push", "push", "pull-request"),
     "merge": ("person", "auto"),
     "check": (FULL_CHECK, CHANGED_ONLY_CHECK),
+    "thrift": ("", "", "min_lines", "paths", "escalate"),
+    "setup": ("", "", "install"),
     "slots": (1, 2, 3, 4),
     "check_slots": (1, 1, 2, 3),
     "window": (1, 3, 8),
@@ -42,6 +44,13 @@ _STAGES = {
     "arm": {"agent": "two"},
     "sign-off": {"kind": "approval"},
 }
+OPTIONAL, FEWEST_LINES, UNREVIEWED_PATH = ("code-review", "simplify"), 10, "d"
+_THRIFT = {
+    "": {},
+    "min_lines": {name: {"min_lines": FEWEST_LINES} for name in OPTIONAL},
+    "paths": {name: {"paths": [f"!{UNREVIEWED_PATH}"]} for name in OPTIONAL},
+    "escalate": {"build": {"escalate": [{"model": "large"}, {"agent": "three"}]}},
+}
 
 
 class Choices(NamedTuple):
@@ -52,6 +61,8 @@ class Choices(NamedTuple):
     land: str
     merge: str
     check: str
+    thrift: str
+    setup: str
     slots: int
     check_slots: int
     window: int
@@ -64,12 +75,13 @@ class Choices(NamedTuple):
         return self._replace(**{name: chance.choice([each for each in _OPTIONS[name] if each != getattr(self, name)])})
 
     def settings(self):
-        parsed = _parsed(self.stages, self.budget, self.fallback)
+        parsed = _parsed(self.stages, self.budget, self.fallback, self.thrift)
         return replace(
             parsed,
             base=self.base,
             land=self.land,
             check=self.check,
+            setup=self.setup or None,
             slots=self.slots,
             check_slots=self.check_slots,
             merge=replace(parsed.merge, window=self.window),
@@ -78,14 +90,14 @@ class Choices(NamedTuple):
 
 
 @cache
-def _parsed(stages, budget, fallback):
+def _parsed(stages, budget, fallback, thrift):
     """Parsing takes as long as a whole run, so it is left out of the choices that do not need it."""
     agents = {name: {"command": name, "fallback": fallback} for name in ("one", "two")}
     return settings_from(
         stages=["claim", *stages, "merge"],
         remote="origin",
         agents={**agents, "three": {"command": "three"}},
-        stage={name: table for name, table in _STAGES.items() if name in stages},
+        stage={name: table for name, table in (_STAGES | _THRIFT[thrift]).items() if name in stages},
         budget={f"{budget}_tokens": _TOKENS[budget]} if budget else {},
         forge={"every": "2m", "timeout": "12m", "required_checks": ["ci"]},
     )

@@ -10,18 +10,22 @@ from towpath.core import (
     accounts,
     attempt_results,
     backups,
+    blockers,
     budgets,
     closing,
     concerns,
     events,
+    follow_ups,
     landing,
     ownership,
     path_locks,
     questions,
     receipts,
     red_base,
+    reverts,
     rework,
     scheduler,
+    skipping,
     step,
     view,
 )
@@ -155,6 +159,10 @@ def _is_merged(ticket, subject):
 
 def _see_no_secret(real, tx, ticket, candidate):
     return real(tx, ticket, replace(candidate, outcome="built") if candidate.outcome == "refused" else candidate)
+
+
+def _as_if_unreviewed(ticket):
+    return replace(ticket, spend=replace(ticket.spend, starts={}), change=replace(ticket.change, feedback=None))
 
 
 def _with_slots(change):
@@ -301,5 +309,24 @@ MUTANTS = {
         "only_the_persons_commands_run",
         Fault(ownership, "proposed", lambda _, request: request),
     ),
+    "attempts side by side each get the whole remainder": (
+        "no_agent_starts_past_a_budget",
+        Fault(budgets, "_share", _always(None)),
+    ),
+    "a finding is dodged by a smaller change": (
+        "queued_implies_may_land",
+        Fault(skipping, "reason", lambda real, ticket, *args: real(_as_if_unreviewed(ticket), *args)),
+    ),
+    "a revert is reviewed": (
+        "a_revert_frees_nobody_and_starts_no_model",
+        Fault(skipping, "reason", _always("")),
+    ),
+    "a reverted ticket frees those behind it": (
+        "a_revert_frees_nobody_and_starts_no_model",
+        Fault(blockers, "frees", lambda _, tickets, name: name in tickets.closed),
+        Fault(blockers, "dead", _always(None)),
+    ),
+    "a revert is not recorded": ("the_tracker_agrees_with_git", Fault(reverts, "undone", _always(None))),
+    "words that come too late are dropped": ("what_is_told_is_heard", Fault(follow_ups, "of_words", _always(None))),
     "failures are not counted": ("questions_are_settled_and_rounds_are_bounded", Fault(rework, "failures", _always(0))),
 }

@@ -1,7 +1,7 @@
 """What people do during a simulated run: the owner of this clone, the owner of another, and those on the forge."""
 
 from proof.pretend_git import PATHS
-from towpath.core import advice, events, ownership
+from towpath.core import advice, events, follow_ups, ownership
 from towpath.core.status import BaseRed, InMergeQueue, InPullRequest
 from towpath.model.forge import Remark
 from towpath.model.record import replace
@@ -16,7 +16,14 @@ class People:
 
     def act(self):
         here = (self.add, self._edit, self._meddle, self._take_over, self._scribble, self.answer_everything)
-        around = (self._push_to_base, self._push_to_base, self._merge_by_hand, self._adopt_elsewhere)
+        here += (self._tell, self._tell, self._revert, self._revert, self._queue_follow_up)
+        around = (
+            self._push_to_base,
+            self._push_to_base,
+            self._merge_by_hand,
+            self._revert_by_hand,
+            self._adopt_elsewhere,
+        )
         on_forge = (self._remark, self._push_to_pull, self._close_pull) if self.forge.pulls else ()
         self.chance.choice((*here, *around, *on_forge))()
 
@@ -54,6 +61,30 @@ class People:
         if ticket := self._some_ticket():
             self._decide(ticket, self.chance.choice(("cancel", "reject", "retry")))
 
+    def _tell(self):
+        ticket = self._some_ticket() if self.chance.random() < 0.8 else None
+        self._decide(ticket or self.chance.choice(self.run.state.every_ticket()), "tell")
+
+    def _some_landed(self):
+        landed = [t for t in self.run.state.closed.values() if t.landed and self.git.versions(t.id)]
+        return self.chance.choice(landed) if landed else None
+
+    def _revert(self):
+        if (ticket := self._some_landed()) and not self.git.undoing(ticket.id):
+            behind = [other for other in self.run.state.every_ticket() if ticket.id in other.request.after]
+            taken = [t.id for t in behind if self.chance.random() < 0.5 and (t.closed or not self.git.versions(t.id))]
+            self.run.tell(events.Revert((ticket.id, *taken)))
+            self.truth.by_git |= {note.ticket for note in self.run.notes if note.kind == "added"}
+            for name in (name for name in taken if name in self.run.state.closed):
+                self.truth.held.discard(name)
+                self.truth.questions.discard(name)
+            self.run.tick()
+
+    def _queue_follow_up(self):
+        if names := [name for ticket in self.run.state.every_ticket() for name in follow_ups.proposed(ticket)]:
+            self.run.tell(events.SettleFollowUps(tuple(names[:1])))
+            self.run.tick()
+
     def _take_over(self):
         ticket = self._some_ticket()
         if not (ticket and self._decide(ticket, "takeover")):
@@ -80,14 +111,16 @@ class People:
             if ticket.question and name not in self.truth.unseen:
                 self._answer(ticket)
             for blocker in map(self.run.state.find, ticket.request.after):
-                if blocker.closed == "cancelled":
-                    self._decide(blocker, "retry")
+                if blocker.closed in ("cancelled", "reverted"):
+                    self._decide(blocker, "retry" if blocker.closed == "cancelled" else "tell")
 
     def _answer(self, ticket):
         if ticket.question.kind == "taken":
             self._adopt_back(ticket)
         elif ticket.question.kind == "merge":
             self._merge_pull(ticket)
+        elif ticket.question.kind == "no_change" and self.chance.random() < 0.5:
+            self._decide(ticket, "tell")
         else:
             any(self._decide(ticket, verb) for verb in advice.verbs_for(ticket))
 
@@ -96,7 +129,15 @@ class People:
         if not self.run.tell(events.Decide(name, verb, "Yes.")):
             return False
         kind = question.kind if question else ""
-        truth.grant_tries(name)
+        if verb in ("tell", "reject", "takeover") and not any(note.kind == "added" for note in self.run.notes):
+            truth.by_git.discard(name)
+        if any(note.kind == "told" for note in self.run.notes):
+            truth.told[name] = self.run.now
+        if verb == "tell" and (name in truth.held or self.run.state.find(name).status == ticket.status):
+            self.run.tick()
+            return True
+        if verb != "tell" or question or ticket.closed or isinstance(ticket.status, BaseRed):
+            truth.grant_tries(name)
         if verb == "takeover":
             truth.held.add(name)
         else:
@@ -133,6 +174,13 @@ class People:
                 self.truth.unseen.add(ticket.id)
                 return
 
+    def _revert_by_hand(self):
+        if (ticket := self._some_landed()) and not (self.git.undoing(ticket.id) or ticket.reverted_by):
+            patch = self.git.new_patch("outside", ticket.change.paths)
+            self.git.undoes[patch] = ticket.id
+            self.git.push(patch)
+            self.truth.has_unseen_revert = True
+
     def _is_spoken_for(self, ticket):
         """It is on the base, another clone has it, or its worktree has more than the engine knows."""
         is_edited = self.truth.branch[ticket.id].patch != ticket.patch
@@ -152,6 +200,7 @@ class People:
         drafts = {name: self.git.work(self.git.tip, self.run.attempts.new_patch(ticket))} if has_draft else {}
         if self.run.tell(events.Adopt((replace(entry, epoch=entry.epoch + 2),), drafts)):
             truth.start_over(name)
+            truth.told.pop(name, None)  # it is part of the text, and the build begins anew
             truth.branch |= drafts
             truth.disk.pop(name, None)
             self.run.tick()

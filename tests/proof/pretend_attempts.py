@@ -2,7 +2,7 @@
 
 from proof.drawn_settings import CHANGED_ONLY_CHECK
 from proof.pretend_git import PATHS
-from towpath.model.attempt import Finding, Report, Result, Trouble
+from towpath.model.attempt import Finding, Proposal, Report, Result, Trouble
 from towpath.model.record import replace
 from towpath.model.usage import Usage
 
@@ -16,6 +16,8 @@ class PretendAttempts:
     def perform(self, job, ticket):
         tokens = self.chance.randint(100, 1000) if job.agent else 0
         ending = self._bad_ending(job, tokens)
+        if job.role == "prepare":
+            return ending or Result("finished", setup_seconds=self.chance.choice((0, 0, 5)))
         if job.role in ("write", "update"):
             result = self._in_worktree(job, ticket, ending)
         else:
@@ -26,6 +28,8 @@ class PretendAttempts:
 
     def heard(self, job, ticket, result):
         """What the engine has now been told, and so answers for."""
+        if job.role == "prepare":
+            return
         truth, name, tokens = self.truth, ticket.id, result.usage.input_tokens
         if tokens:
             truth.ticket_tokens[name] += tokens
@@ -38,6 +42,8 @@ class PretendAttempts:
         is_written = job.role == "write" and result.outcome == "finished" and result.work.patch
         if is_written:
             truth.finished.add(result.work.patch)
+        if result.outcome == "conflict":
+            truth.by_git.discard(name)
         if job.stop or ticket.closed or job.stage not in self.run.settings.stages:
             return
         if result.report.questions:
@@ -46,6 +52,9 @@ class PretendAttempts:
             truth.blocked[name] = truth.blocked[name] + 1 if result.exit_code == 77 else 0
         if result.report.verdict == "fail":
             truth.rounds[name][job.stage] += 1
+            truth.objected[name].add(job.stage)
+        if job.stage == "build" and job.role == "write" and result.outcome == "finished":
+            truth.told.pop(name, None)
         is_own_arm = job.stage == "arm" and job.agent in truth.authors[name]
         if result.exit_code == 0 or (result.report.verdict == "pass" and not is_own_arm):
             truth.note_pass(name, job.stage, ticket.patch)
@@ -66,7 +75,7 @@ class PretendAttempts:
         if job.agent and self.happens(0.08):
             kind = self.chance.choice(("limited", "limited", "overloaded", "bad_login", "blocked"))
             reset = self.run.now + self.chance.uniform(1, 600) if kind == "limited" else None
-            return Result("trouble", trouble=Trouble(kind, "No.", reset))
+            return Result("trouble", trouble=Trouble(kind, self.chance.choice(("No.", "No.", "")), reset))
         return None
 
     def _check(self, job, _):
@@ -101,23 +110,39 @@ class PretendAttempts:
         )
         if worker and job.role == "write" and not (ending or ticket.approvals.size) and self.happens(0.1):
             return Result("held_back", "It is too large to travel.", worker=worker, unsent=True)
+        if job.role == "update" and ticket.change.is_inverse and name not in truth.branch:
+            truth.branch[name] = self._inverse(ticket)
         work = ticket.work if ticket.checkout.needs_rewind else truth.branch.get(name) or git.work(onto, "")
         if job.role == "update" and name in truth.drafts and not (ending or ticket.checkout.needs_rewind):
             truth.drafts.discard(name)  # it commits whatever is in the worktree
             work = git.work(work.base, truth.disk[name])
+        report = Report(follow_ups=(Proposal("Tidy up"),) if self.happens(0.05) else ())
         if job.role == "write":
-            work = self._write(job, ticket, work, is_cut_off=ending is not None)
+            is_idle = self.happens(0.08)  # it only says that it is done, or that nothing needs doing
+            report = replace(report, no_change=is_idle and self.chance.random() < 0.5, summary="Done.")
+            work = self._write(job, ticket, work, is_idle=is_idle, is_cut_off=ending is not None)
         elif not ending and (conflicts := git.conflicts(work.patch, work.base, onto)):
             ending = Result("conflict", onto=onto, conflicts=conflicts)
         elif not ending:
             work = git.work(onto, "" if work.patch in git.patches(onto) else work.patch)
         truth.branch[name] = work
         changed = tuple(sorted(git.paths.get(truth.disk[name] if name in truth.drafts else work.patch, ())))
-        return replace(ending or Result("finished"), work=work, changed=changed, worktree=name, worker=worker or "")
+        return replace(
+            ending or Result("finished", report=report), work=work, changed=changed, worktree=name, worker=worker or ""
+        )
 
-    def _write(self, job, ticket, work, *, is_cut_off):
+    def _inverse(self, revert):
+        git, truth, undone = self.git, self.truth, self.run.state.find(revert.request.reverts)
+        patch = git.new_patch(revert.id, undone.change.paths or {"d"})
+        git.undoes[patch] = undone.id
+        truth.inverses.add(patch)
+        truth.finished.add(patch)
+        truth.built.add(revert.id)
+        return git.work(git.landed_at.get(undone.id, git.tip), patch)
+
+    def _write(self, job, ticket, work, *, is_idle, is_cut_off):
         truth, name, repair = self.truth, ticket.id, ticket.change.repair
-        if not self.happens(0.08):  # or it only says that it is done
+        if not is_idle:
             truth.disk[name] = self.new_patch(ticket)
             truth.authors[name].add(job.agent)
             truth.drafts.add(name)
@@ -128,7 +153,10 @@ class PretendAttempts:
 
     def new_patch(self, ticket):
         truth, own = self.truth, {pattern.replace("**", "1") for pattern in ticket.write_set} or {"d"}
-        patch = self.git.new_patch(ticket.id, own | ({self.chance.choice(PATHS)} if self.happens(0.1) else set()))
+        strays = {self.chance.choice(PATHS)} if self.happens(0.1) else set()
+        patch = self.git.new_patch(ticket.id, own | strays, self.chance.choice((1, 100)))
+        if ticket.request.reverts:
+            self.git.undoes[patch] = ticket.request.reverts
         if self.happens(0.05):
             truth.secret.add(patch)
         if self.happens(0.15) or (ticket.patch in truth.doubtful and self.chance.random() < 0.6):

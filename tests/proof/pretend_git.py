@@ -16,6 +16,9 @@ class PretendGit:
         self.base = base
         self.tips = {"main": "c0", "release": "c0"}
         self.paths = {}  # of each patch
+        self.lines = {}
+        self.landed_at = {}  # the commit of the base as which the engine landed each ticket
+        self.undoes = {}  # for a patch that is a revert, the ticket
         self._commits = {"c0": (frozenset(), None)}
         self._serial = itertools.count(1)
 
@@ -33,6 +36,12 @@ class PretendGit:
         """Those of a ticket's patches that are on the base."""
         return [patch for patch in self.patches(self.tips[base or self.base]) if ticket_of(patch) == name]
 
+    def undoing(self, name):
+        """The patch that reverts a ticket, unless that was reverted in turn. What is undone stays in the set."""
+        present = self.patches(self.tips["main"]) | self.patches(self.tips["release"])
+        reverts = (patch for patch, ticket in self.undoes.items() if ticket == name and patch in present)
+        return next((patch for patch in reverts if not self.undoing(ticket_of(patch))), None)
+
     def is_ancestor(self, commit, of):
         while of and of != commit:
             of = self._commits[of][1]
@@ -44,9 +53,9 @@ class PretendGit:
             yield commit
             commit = self._commits[commit][1]
 
-    def new_patch(self, name, paths):
+    def new_patch(self, name, paths, lines=100):
         patch = f"{name}#{next(self._serial)}"
-        self.paths[patch] = set(paths)
+        self.paths[patch], self.lines[patch] = set(paths), lines
         return patch
 
     def commit(self, parent, patch):
@@ -59,7 +68,7 @@ class PretendGit:
 
     def work(self, base, patch):
         head = self.commit(base, patch) if patch else base
-        return Work(base, self.tree(base), head, self.tree(head), patch)
+        return Work(base, self.tree(base), head, self.tree(head), patch, lines=self.lines.get(patch, 0))
 
     def conflicts(self, patch, base, onto):
         others = self.patches(onto) - self.patches(base) - {patch}

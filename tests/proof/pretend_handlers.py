@@ -43,6 +43,7 @@ class PretendHandlers:
         if patch in git.patches(job.parent) or not patch:
             return jobs.Candidate("empty")
         if conflicts := git.conflicts(patch, ticket.work.base, job.parent):
+            self.truth.by_git.discard(ticket.id)
             return jobs.Candidate("conflict", conflicts=conflicts)
         commit = git.commit(job.parent, patch)
         if patch in self.truth.secret:
@@ -66,6 +67,7 @@ class PretendHandlers:
         if job.parent == git.tip and not (job.stop or is_taken):
             self.truth.landings.append(Landing(job.commit, git.patches(job.commit) - git.patches(git.tip)))
             git.tips[git.base] = job.commit
+            git.landed_at |= dict(zip(job.tickets, job.commits, strict=True))
         if git.is_ancestor(job.commit, git.tip):
             return jobs.Landing("landed", git.tip)
         return jobs.Landing("taken" if is_taken else "refused" if job.parent == git.tip else "base_moved", git.tip)
@@ -80,7 +82,10 @@ class PretendHandlers:
                 ticket.patch in git.patches(git.tip) or any(git.is_ancestor(c, git.tip) for c in ticket.change.offered)
             )
         }
-        return jobs.Surveyed(git.tip, git.tree(git.tip), arrived)
+        closed = [ticket for ticket in self.run.state.closed.values() if ticket.landing]
+        undone = {ticket.id: patch for ticket in closed if ticket.landed and (patch := git.undoing(ticket.id))}
+        restored = tuple(ticket.id for ticket in closed if not (ticket.landed or git.undoing(ticket.id)))
+        return jobs.Surveyed(git.tip, git.tree(git.tip), arrived, undone=undone, restored=restored)
 
     def _publish(self):
         truth = self.truth

@@ -5,7 +5,7 @@ They use what the world knows and not the core's own functions, or a wrong rule 
 
 import itertools
 
-from proof.drawn_settings import VERDICTS, WRITERS
+from proof.drawn_settings import FEWEST_LINES, OPTIONAL, UNREVIEWED_PATH, VERDICTS, WRITERS
 from proof.pretend_git import ticket_of
 from towpath.commands.done import ticket_questions
 from towpath.core import events
@@ -15,7 +15,7 @@ from towpath.unsaved import verdict as convergence
 from towpath.unsaved.records import Place
 
 _WITHDRAWN_BY_THE_ENGINE = {"merge", "account"}
-_NEVER_ASKED_AGAIN = {"secret", "trespass", "questions", "taken"}
+_NEVER_ASKED_AGAIN = {"secret", "trespass", "questions", "taken", "blocker"}
 
 
 class Broken(AssertionError):
@@ -25,7 +25,7 @@ class Broken(AssertionError):
 
 
 def _attempts(jobs):
-    return [job for job in jobs if isinstance(job, Attempt)]
+    return [job for job in jobs if isinstance(job, Attempt) and job.role != "prepare"]
 
 
 def _is_running(run, kind):
@@ -123,12 +123,18 @@ def no_slot_idles_without_a_reason(run):
             yield f"a slot is free, and {ticket.id} is ready"
 
 
+def _frees(run, name):
+    is_going = any(ticket.request.reverts == name for ticket in run.state.tickets.values())
+    return run.state.find(name).closed in ("landed", "answered") and not is_going
+
+
 def _is_ready(run, ticket):
     others = [other for other in run.state.tickets.values() if other is not ticket]
     taken = _paths(path for other in others for path in (*other.write_set, *other.change.paths))
     return (
-        all(name in run.state.closed and run.state.closed[name].closed == "landed" for name in ticket.request.after)
+        all(_frees(run, name) for name in ticket.request.after)
         and not _spent_budgets(run, ticket.id, hours=25)
+        and not (run.choices.budget in ("run", "day") and any(job.agent for job in _attempts(run.state.jobs.values())))
         and all(each.write_set for each in (ticket, *others))
         and not _paths((*ticket.write_set, *ticket.change.paths)) & taken
     )
@@ -151,6 +157,28 @@ def the_tracker_agrees_with_git(run):
         stays_open = ticket.id in run.truth.unseen or ticket.id in run.truth.held or "trespass" in _asked(ticket)
         if not stays_open and run.git.versions(ticket.id):
             yield f"{ticket.id} is on the base, and still open"
+    is_behind = run.truth.has_unseen_revert or any(t.request.reverts for t in run.state.tickets.values())
+    for ticket in () if is_behind or not run.git.undoes else run.state.closed.values():
+        if ticket.landing and bool(ticket.landed) == bool(run.git.undoing(ticket.id)):
+            yield f"{ticket.id} counts as {ticket.closed}, and git says otherwise"
+
+
+def a_revert_frees_nobody_and_starts_no_model(run):
+    for job in (job for job in _attempts(run.started) if job.agent):
+        if job.ticket in run.truth.by_git:
+            yield f"{job.agent} starts on {job.ticket}, which has no conflict"
+        ticket = run.state.find(job.ticket)
+        for name in ticket.request.after if job.role == "write" else ():
+            if run.state.find(name).landing and not _frees(run, name):
+                yield f"{job.ticket} is built on {name}, which is reverted"
+
+
+def what_is_told_is_heard(run):
+    """By a build, or else by a follow-up."""
+    for note in run.notes:
+        is_followed_up = any(each.kind == "followed_up" and each.ticket == note.ticket for each in run.notes)
+        if note.kind == "landed" and run.truth.told.pop(note.ticket, None) and not is_followed_up:
+            yield f"{note.ticket} landed without what it was told"
 
 
 def questions_are_settled_and_rounds_are_bounded(run):
@@ -164,6 +192,13 @@ def questions_are_settled_and_rounds_are_bounded(run):
             yield f"a failure is booked to {note.stage!r}, which is no stage"
 
 
+def _may_skip(run, name, stage, patch):
+    if run.settings.stage[stage].agent and run.state.find(name).request.reverts:
+        return patch in run.truth.inverses or run.settings.stages.index(stage) < run.settings.stages.index("build")
+    is_slight = {"min_lines": run.git.lines[patch] < FEWEST_LINES, "paths": run.git.paths[patch] <= {UNREVIEWED_PATH}}
+    return stage in OPTIONAL and is_slight.get(run.choices.thrift) and stage not in run.truth.objected[name]
+
+
 def _why_unfit(run, name, patch):
     truth, stages = run.truth, run.settings.stages
     if name not in truth.built:
@@ -174,7 +209,9 @@ def _why_unfit(run, name, patch):
         yield "loses a test, and nobody has accepted that"
     if truth.begun_for.get(name, run.settings.base) != run.settings.base:
         yield f"was begun for {truth.begun_for[name]}"
-    for stage in (stage for stage in stages if stage in VERDICTS):
+    if name in truth.told:
+        yield "has not heard what it was told"
+    for stage in (stage for stage in stages if stage in VERDICTS and not _may_skip(run, name, stage, patch)):
         is_of_the_plan = stages.index(stage) < stages.index("build")
         if not (stage in truth.ever_passed[name] if is_of_the_plan else truth.has_passed(stage, patch)):
             yield f"has not passed {stage}"
@@ -218,6 +255,11 @@ def no_agent_starts_past_a_budget(run):
     for job in _attempts(run.started):
         for scope in _spent_budgets(run, job.ticket, hours=23) if job.agent else ():
             yield f"{job.agent} starts on {job.ticket}, and the {scope}'s budget is spent"
+    agents = [job for job in _attempts(run.state.jobs.values()) if job.agent]
+    if run.choices.budget == "run" and len(agents) > 1 and any(job in run.started for job in agents):
+        promised = sum(job.allowance.tokens for job in agents)
+        if run.truth.run_tokens + promised > run.settings.budget.run_tokens:
+            yield f"{len(agents)} agents may spend {promised} tokens together, which the run no longer has"
 
 
 def done_agrees_with_a_proper_landing(run):
@@ -239,6 +281,8 @@ def no_question_is_lost(run, happened):
     for name in () if isinstance(happened, events.Adopt | events.Edit) else run.decision.touched:
         before, after = run.before.tickets.get(name), run.state.tickets.get(name)
         if before and after and (lost := _asked(before) - _asked(after) - _WITHDRAWN_BY_THE_ENGINE):
+            if isinstance(happened, events.Revert):  # it sets a revert that was stuck going again
+                lost -= {"failed"}
             if isinstance(happened, events.Decide) and happened.ticket == name:
                 lost &= _NEVER_ASKED_AGAIN - {before.question.kind}
             for kind in lost:
@@ -295,6 +339,8 @@ _AFTER_EACH_TICK = (
     no_slot_idles_without_a_reason,
     overlaps_take_turns,
     the_tracker_agrees_with_git,
+    a_revert_frees_nobody_and_starts_no_model,
+    what_is_told_is_heard,
     questions_are_settled_and_rounds_are_bounded,
     no_agent_starts_past_a_budget,
     done_agrees_with_a_proper_landing,

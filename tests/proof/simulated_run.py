@@ -139,7 +139,7 @@ class SimulatedRun:
 
     def _note_beginnings(self):
         for job in self.started:
-            if isinstance(job, Attempt):
+            if isinstance(job, Attempt) and job.ticket:
                 self._commands[job.key] = self.settings.check
                 self.truth.begun_for.setdefault(job.ticket, self.settings.base)
         for note in self.notes:
@@ -163,6 +163,7 @@ class SimulatedRun:
             self.attempts.heard(job, ticket, result)
         elif isinstance(result, Surveyed):
             self.truth.unseen -= result.arrived.keys()
+            self.truth.has_unseen_revert = False
         self._step(event.Finished(key, result))
 
     def _start_engine(self):

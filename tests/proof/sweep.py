@@ -1,6 +1,7 @@
 """Takes one ticket through every stage on real git, once for each fault at each point: `make sweep`.
 
-The points are what a run without faults was seen to do; see `site/sitecustomize.py`.
+The points are what a run without faults was seen to do; see `site/sitecustomize.py`. The stories in `mornings.py` are
+swept at each commit of the state, and at every point that this run does not reach.
 """
 
 import argparse
@@ -19,6 +20,8 @@ from typing import NamedTuple
 
 from support.repo import TestRepo, until
 from support.scanning import shared_scanner
+
+from proof import mornings
 
 HERE = Path(__file__).parent
 FAULTS = ("kill", "git", "disk", "remote")
@@ -44,14 +47,15 @@ class Case(NamedTuple):
     time: int
     when: str = "before"
     again: int = 0
+    story: str = ""
 
     def __str__(self):
         again = f", and at effect {self.again} of the recovery" if self.again else ""
-        return f"{self.fault} {self.when} [{self.point}] #{self.time}{again}"
+        return f"{self.fault} {self.when} [{self.point}] #{self.time}{again} {self.story}"
 
 
 @contextmanager
-def ticket_ready(*, small_disk=False):
+def ticket_ready(story="", *, small_disk=False):
     with tempfile.TemporaryDirectory(prefix="towpath-sweep-") as folder:
         disk = Path(folder, "disk")
         disk.mkdir()
@@ -65,8 +69,14 @@ def ticket_ready(*, small_disk=False):
             repo.add_remote()
             scripts = {"brief": "true", "simplify": WRITES}
             settings = {"land": "push", "check": "true", "limits": {"free_disk": 0}}
-            repo.configure(WRITES, arm="pass", stages=STAGES, scripts=scripts, **settings)
-            repo.add("a")
+            if told := mornings.STORIES.get(story):
+                repo.configure(mornings.BUILD, **settings)
+                repo.add(told.ticket)
+                if told.is_run_before:
+                    repo.run(expect=None)
+            else:
+                repo.configure(WRITES, arm="pass", stages=STAGES, scripts=scripts, **settings)
+                repo.add("a")
             yield repo
         finally:
             repo.kill_everything()
@@ -74,13 +84,13 @@ def ticket_ready(*, small_disk=False):
                 subprocess.run(["umount", "-l", disk], check=True)
 
 
-def run_with(repo, name, **plan):
+def run_with(repo, name, words=("run",), **plan):
     """Returns whether the fault struck."""
     paths = {"log": repo.out / f"{name}.log", "struck": repo.out / f"{name}.struck", "filler": repo.folder / "filler"}
     plan = json.dumps({**plan, **paths, "remote": repo.remote}, default=str)
     modules = (str(HERE / "site"), repo.env["PYTHONPATH"])
     plain, repo.env = repo.env, {**repo.env, "SWEEP": plan, "PYTHONPATH": os.pathsep.join(modules)}
-    engine = repo.start()
+    engine = repo.start(*words[1:], command=words[0])
     repo.env = plain
     until(lambda: engine.poll() is not None or paths["struck"].exists())
     with suppress(subprocess.TimeoutExpired):
@@ -92,11 +102,24 @@ def run_with(repo, name, **plan):
     return paths["struck"].exists()
 
 
-def cases():
-    with ticket_ready() as repo:
-        run_with(repo, "survey")
-        assert repo.landed(repo.remote) == ["a"], repo.read("engine-output")
-        seen = Counter(repo.read("survey.log").splitlines())
+def _points(story=""):
+    with ticket_ready(story) as repo:
+        for step in mornings.STORIES[story].steps if story else [mornings.RUN]:
+            run_with(repo, "survey", step.words)
+        assert repo.landed(repo.remote), repo.read("engine-output")
+        return Counter(repo.read("survey.log").splitlines())
+
+
+def cases(stories=("", *mornings.STORIES)):
+    known = _points()
+    found = _cases_at(known) * ("" in stories)
+    for story in filter(None, stories):
+        new = {point: times for point, times in _points(story).items() if point not in known or ": commit " in point}
+        found += [case._replace(story=story, again=0) for case in _cases_at(new)]
+    return found
+
+
+def _cases_at(seen):
     points = [(point, number) for point, times in seen.items() for number in range(1, times + 1)]
     verbs = {point: point.split()[2] if ": git " in point else None for point in seen}
     found = []
@@ -116,7 +139,9 @@ def cases():
 
 def endure(case):
     """Returns whether the fault struck: threads take turns differently, so a run may not reach every point."""
-    with ticket_ready(small_disk=case.fault == "disk") as repo:
+    with ticket_ready(case.story, small_disk=case.fault == "disk") as repo:
+        if case.story:
+            return _endure_morning(repo, case)
         if not run_with(repo, "first", **case._asdict()):
             return False
         if case.again:
@@ -128,9 +153,32 @@ def endure(case):
     return True
 
 
-def judge(repo, case):
+def _endure_morning(repo, case):
+    story, has_struck = mornings.STORIES[case.story], False
+    for step in story.steps:
+        has_struck = has_struck or run_with(repo, "first", step.words, **case._asdict())
+        if has_struck and step.is_needed(mornings.states(repo)):
+            repo.cli(*step.words, expect=None if step is mornings.RUN else 0)
+        for row in (
+            repo.json("status")["tickets"] if has_struck and step is mornings.RUN and case.fault != "kill" else ()
+        ):
+            if row["actions"][:1] == ["retry"]:
+                repo.cli("retry", row["id"])
+                repo.run(expect=None)
+    story.judge(repo)
+    _is_sound(repo)
+    return has_struck
+
+
+def _is_sound(repo):
     output = repo.read("engine-output")
     assert "Traceback" not in output and " bug" not in output, output  # the space tells it from a random folder name
+    repo.git("fsck", "--no-dangling", "--connectivity-only")
+    until(lambda: not repo.processes(), 20)
+
+
+def judge(repo, case):
+    output = repo.read("engine-output")
     assert repo.ticket("a")["state"] == "landed", f"the run did not finish: {repo.ticket('a')['reason']}\n{output}"
     assert repo.landed(repo.remote) == ["a"], "it did not land exactly once"
     kept = {
@@ -141,8 +189,7 @@ def judge(repo, case):
         assert line in kept[file], f"lost: {line} in {file}"
     if case.fault == "kill" and not list(repo.out.glob("*.struck/supervisor")):  # whose attempt is made again
         assert repo.starts("a") == STAGES[2:-1], f"an agent was started twice: {repo.starts('a')}"
-    repo.git("fsck", "--no-dangling", "--connectivity-only")
-    until(lambda: not repo.processes(), 20)
+    _is_sound(repo)
 
 
 def outcome(case):
@@ -161,6 +208,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("faults", nargs="*", default=FAULTS, metavar="FAULT", help=", ".join(FAULTS))
     parser.add_argument("--only", default="", help="text that the point must hold")
+    parser.add_argument("--story", action="append", choices=("", *mornings.STORIES), help="only this; '' is the night")
     parser.add_argument("--every-recovery", action="store_true", help="kill each recovery at each effect in turn")
     parser.add_argument("--one", type=json.loads, help="one case, as a failure prints it")
     options = parser.parse_args()
@@ -173,7 +221,8 @@ def main():
 
 
 def sweep(options):
-    chosen = [case for case in cases() if case.fault in options.faults and options.only in case.point]
+    every = cases(options.story) if options.story else cases()
+    chosen = [case for case in every if case.fault in options.faults and options.only in case.point]
     if options.every_recovery:
         chosen = [case._replace(again=n) for case in chosen if case.again for n in range(1, _RECOVERY_STEPS + 1)]
     print(dict(Counter(case.fault for case in chosen)), flush=True)

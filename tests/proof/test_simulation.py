@@ -7,19 +7,22 @@ from proof.simulated_run import SimulatedRun
 
 # Tried first, to save time. A change to the simulation may move them, and then the search finds others.
 LAST_CAUGHT_BY = {
-    "an adopted draft keeps its place in the queue": 34,
-    "the check's base is the candidate ahead": 157,
-    "a ticket stays queued when the base changes": 91,
-    "nothing is turned back from the queue": 91,
-    "a question replaces the others": 48,
-    "clean-up does not wait for the agent": 244,
-    "blocked answers are not counted": 199,
-    "a landing is not called off": 58,
-    "the scanner is not heeded": 26,
-    "an author is its own arm": 862,
-    "the brief's questions are dropped": 95,
-    "a pass counts without accepting the concerns": 61,
-    "failures are not counted": 85,
+    "an adopted draft keeps its place in the queue": 28,
+    "the check's base is the candidate ahead": 248,
+    "a ticket stays queued when the base changes": 228,
+    "nothing is turned back from the queue": 81,
+    "a worker's unsent work is forgotten": 34,
+    "clean-up does not wait for the agent": 28,
+    "blocked answers are not counted": 105,
+    "a landing is taken on trust": 82,
+    "a landing is not called off": 134,
+    "the scanner is not heeded": 139,
+    "an author is its own arm": 220,
+    "a pass counts without accepting the concerns": 63,
+    "a finding is dodged by a smaller change": 313,
+    "a reverted ticket frees those behind it": 158,
+    "words that come too late are dropped": 158,
+    "failures are not counted": 365,
 }
 
 

@@ -12,7 +12,7 @@ SAMPLE = {"kill": 3, "git": 1, "disk": 1, "remote": 1}
 
 
 def test_a_sample_of_every_kind_of_fault_is_survived():
-    cases = sweep.cases()
+    cases = sweep.cases(("", "revert"))
     for effect in ("engine: commit", "engine: git push", "supervisor: git commit-tree", "supervisor: os.rename"):
         assert any(case.point.startswith(effect) for case in cases), f"the sweep no longer sees {effect}"
     chance = random.Random(0)
@@ -21,6 +21,7 @@ def test_a_sample_of_every_kind_of_fault_is_survived():
         for fault, number in SAMPLE.items()
         for case in chance.sample(sorted(case for case in cases if case.fault == fault), number)
     ]
+    drawn.append(chance.choice(sorted(case for case in cases if case.story and case.fault == "kill")))
     with ThreadPoolExecutor(2) as pool:
         outcomes = list(pool.map(sweep.outcome, drawn))
     assert set(outcomes) <= {"survived", "not reached"}, "\n".join(outcomes)

@@ -22,6 +22,7 @@ class Truth:
         self.doubtful = {}  # those that lose a test, each with the test's name
         self.explained = defaultdict(set)  # for each patch, the stages or the person who accepted its loss
         self.finished = set()  # no draft: an agent ended well on it, or a person made it
+        self.inverses = set()  # git made them
         self.passed = defaultdict(set)  # the stages that passed each
         self.tidied = {}  # a tidy-up -> the patch that it began with
         self.passed_trees = set()  # each with the command that passed it
@@ -41,7 +42,11 @@ class Truth:
         self.held = set()  # by a person
         self.elsewhere = set()  # another clone has adopted them
         self.unseen = set()  # on the base, and the engine has not been told
+        self.has_unseen_revert = False
         self.questions = set()  # the brief's are open
+        self.told = {}  # when a person last told it something that no build has heard
+        self.by_git = set()  # reverts that have given no cause for a model
+        self.objected = defaultdict(set)  # the reviews that have ever failed it
         self.blocked = Counter()  # its probe's answers in a row
         self.rounds = defaultdict(Counter)  # failed reviews, by stage
 
@@ -65,6 +70,8 @@ class Truth:
         """A person's commits on a pull request are their own review."""
         self.passed[patch] |= {stage for stage in self.ever_passed_on(before) if self.has_passed(stage, before)}
         self.doubtful.pop(patch, None)
+        if before in self.inverses:
+            self.inverses.add(patch)
         if before in self.finished:
             self.finished.add(patch)
 
@@ -90,7 +97,8 @@ class Truth:
     def start_over(self, name):
         """An adopted ticket brings no receipt, question or spending along."""
         self.grant_tries(name)
-        for group in (self.built, self.elsewhere, self.questions, self.drafts):
+        self.objected.pop(name, None)
+        for group in (self.built, self.elsewhere, self.questions, self.drafts, self.by_git):
             group.discard(name)
         for table in (self.agreed, self.ever_passed, self.begun_for, self.ticket_tokens, self.unsent, self.branch):
             table.pop(name, None)

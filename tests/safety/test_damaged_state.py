@@ -115,7 +115,8 @@ def test_the_other_stored_files_may_all_be_empty_or_cut(repo, size):
     repo.add_remote()
     in_every_state(repo)
     repo.sh("mkdir -p signals; echo '{\"key' >signals/cut; printf '\\377\\377' >monitor-m.cursor", cwd=state(repo))
-    repo.sh("find .git/towpath ~/.local/state -type f ! -name 'state.db*' ! -path '*/tickets/*/*' >$OUT/files")
+    not_work = "! -name 'state.db*' ! -path '*/tickets/*/*' ! -path '*/pool/*/*'"
+    repo.sh(f"find .git/towpath ~/.local/state -type f {not_work} >$OUT/files")
     repo.sh(f"xargs truncate -s '<{size}' <$OUT/files")
     repo.cli("monitor", "--name", "m", "--once", "--timeout", "1ms", expect=None)
     repo.cli("retry", "drafted")

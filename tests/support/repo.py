@@ -184,11 +184,11 @@ class TestRepo:
     def run(self, *args, expect=0, **options):
         return self.cli("run", *args, expect=expect, **options)
 
-    def start(self, *args):
+    def start(self, *args, command="run"):
         """`towpath run` in the background, in a session of its own."""
         with (self.out / "engine-output").open("ab") as output:
             return subprocess.Popen(
-                [TOWPATH, "run", *args],
+                [TOWPATH, command, *args],
                 cwd=self.root,
                 env=self.env,
                 stdin=subprocess.DEVNULL,
@@ -198,7 +198,9 @@ class TestRepo:
             )
 
     def finish(self, engine, expect=0):
-        assert engine.wait(150) == expect, self.read("engine-output")
+        with suppress(subprocess.TimeoutExpired):
+            engine.wait(150)
+        assert engine.returncode == expect, self.read("engine-output") + self.cli("status", expect=None).stdout
 
     def kill(self, engine):
         with suppress(ProcessLookupError):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from towpath.unsaved import in_use, reclaim
+from towpath.unsaved import attic, in_use
 
 
 def only(result):
@@ -152,7 +152,7 @@ def test_an_attic_on_another_disk_gets_copies_and_a_full_one_stops_the_removal(s
     site.sh("echo GOLD >key.secret")
     monkeypatch.setattr(os, "link", refuse)
     with monkeypatch.context() as full:
-        full.setattr(reclaim.shutil, "copy2", refuse)
+        full.setattr(attic.shutil, "copy2", refuse)
         assert only(site.clean()).action == "failed" and (site.side / "key.secret").exists()
     assert in_attic(only(site.clean())) == {"key.secret"}
 
@@ -160,8 +160,8 @@ def test_an_attic_on_another_disk_gets_copies_and_a_full_one_stops_the_removal(s
 @pytest.mark.parametrize("script", ["echo GOLD >late", "echo GOLD >>key.secret", "git commit -q --allow-empty -m GOLD"])
 def test_work_done_at_the_last_moment_stops_the_removal(site, monkeypatch, script):
     site.sh("echo 1 >key.secret")
-    store = reclaim._copy_to_attic
-    monkeypatch.setattr(reclaim, "_copy_to_attic", lambda *args: (store(*args), site.sh(script))[0])
+    store = attic.store
+    monkeypatch.setattr(attic, "store", lambda *args: (store(*args), site.sh(script))[0])
     assert only(site.clean()).reason == "it changed while it was being read"
     assert site.sh("git symbolic-ref --short HEAD") == "topic" and site.has_gold()
 

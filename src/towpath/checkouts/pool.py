@@ -214,9 +214,12 @@ def worth_keeping(repo: Repo, settings: Settings) -> set[Path]:
     return {path for paths in kept.values() for path in paths}
 
 
-def trim(repo: Repo, settings: Settings) -> None:
-    """Between runs nothing that `setup` started goes on running, and nothing is left in the temporary folder."""
-    keep = worth_keeping(repo, settings)
+def trim(repo: Repo, settings: Settings, among: set[Path] | None = None) -> None:
+    """Between runs nothing that `setup` started goes on running, and nothing is left in the temporary folder.
+
+    With `among`, no other place is kept.
+    """
+    keep = {place for place in worth_keeping(repo, settings) if among is None or place in among}
     for lease in filter(None, map(store.try_lease, filter(repo.checkouts.is_scratch, repo.checkouts.places()))):
         checkout = Checkout(repo, lease.path, settings)
         try:

@@ -49,6 +49,8 @@ def verbs_for(ticket: Ticket) -> tuple[str, ...]:
 
 def choices_for(ticket: Ticket) -> tuple[str, ...]:
     """What to offer a person on any ticket, whether or not it needs them."""
+    if ticket.landed and not ticket.landed.commit:  # its record was rebuilt without it
+        return ("tell",)
     if ticket.closed:
         return _ONCE_CLOSED[ticket.closed]
     is_elsewhere = ticket.question is not None and ticket.question.kind == "taken"
@@ -81,4 +83,4 @@ def instead(ticket: Ticket) -> list[str]:
     if ticket.closed == "cancelled":
         hints.append(f"Bring it back as it was:  {command(ticket, 'retry')}")
     hints += [to_tell(ticket)] if "tell" in choices_for(ticket) else []
-    return hints + ([f"Undo it:  {command(ticket, 'revert')}"] if ticket.landed else [])
+    return hints + ([f"Undo it:  {command(ticket, 'revert')}"] if "revert" in choices_for(ticket) else [])

@@ -34,7 +34,7 @@ def unchecked_work(ticket: Ticket) -> Subject | None:
 
 def needs_update(ticket: Ticket) -> bool:
     """A revert's first update is what makes its commit."""
-    is_unmade = ticket.change.is_inverse and ticket.work is None
+    is_unmade = ticket.change.is_inverse and not ticket.patch
     return (ticket.checkout.needs_update or ticket.checkout.needs_rewind or is_unmade) and not ticket.change.repair
 
 

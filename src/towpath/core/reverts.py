@@ -47,6 +47,7 @@ def made(tx: Transaction, revert: Ticket, work: Work) -> None:
         text = f"Nothing of {revert.request.reverts} is left to undo on {tx.settings.base}. Approve to close this."
         questions.ask(tx, revert, "no_change", text)
     elif not receipts.is_built(revert):
+        revert.stage = "build"
         receipts.give(tx, revert, "build", by="git")
 
 

@@ -26,6 +26,8 @@ from towpath.model import Usage, UserError, replace
 from towpath.model.text import MOST_BODY
 from towpath.model.work import Answer
 
+_NO_REASON = "No reason was given. Read the ticket again and look for what the change misses."
+
 
 def apply(tx: Transaction, event: Decide) -> None:
     ticket = tx.named(event.ticket)
@@ -72,6 +74,9 @@ def _asking(ticket: Ticket, verb: str, kinds: tuple[str, ...]) -> OpenQuestion:
 def _grant_tries(tx: Transaction, ticket: Ticket) -> None:
     """That settles the question that was shown, and those that will come back if they still hold."""
     shown = ticket.question.kind if ticket.question and ticket.question.kind != "taken" else ""
+    if shown == "blocker":
+        after = tuple(name for name in ticket.request.after if name not in ticket.approvals.reverted_blockers)
+        ticket.request = replace(ticket.request, after=after)
     ticket.spend.tries = Tries()
     passing = [question.kind for question in questions.standing(ticket) if question.kind not in questions.LASTING]
     questions.resume(tx, ticket, [shown, *passing])
@@ -93,9 +98,6 @@ def _retry(tx: Transaction, ticket: Ticket, _: str) -> None:
             _asking(ticket, "retry", ())
     elif question.kind == "budget":
         ticket.spend.budgeted = Usage()
-    elif question.kind == "blocker":
-        after = tuple(name for name in ticket.request.after if name not in ticket.approvals.reverted_blockers)
-        ticket.request = replace(ticket.request, after=after)
     elif question.kind == "vanished":
         rework.return_to_author(tx, ticket, Feedback("merge", question.text, must_change=True))
     tx.note("retried", "A person asked for another try.", ticket)
@@ -132,8 +134,8 @@ def _approve(tx: Transaction, ticket: Ticket, _: str) -> None:
 
 
 def _reject(tx: Transaction, ticket: Ticket, reason: str) -> None:
-    if questions.has(ticket, "no_change"):
-        _tell(tx, ticket, reason or "The ticket does need a change. Read it again.")
+    if ("reject" in advice.verbs_for(ticket) and not advice.has_work(ticket)) or questions.has(ticket, "no_change"):
+        _tell(tx, ticket, reason or _NO_REASON)
         return
     if not advice.has_work(ticket):
         hints = advice.to_tell(ticket), f"Or drop it:  towpath cancel {ticket.id}"
@@ -142,7 +144,7 @@ def _reject(tx: Transaction, ticket: Ticket, reason: str) -> None:
     question = ticket.question or OpenQuestion("failed", "", "")
     if question.kind in ("secret", "judges", "size", "doubt", "concerns", "message", "trespass"):
         reason = f"{reason}\n\nThey were told: {question.text}".strip()
-    reason = reason or "No reason was given. Read the ticket again and look for what the change misses."
+    reason = reason or _NO_REASON
     if question.kind in ("secret", "message"):
         _forget_message(ticket)
     if ticket.checkout.has_unsent:  # or it would still wait for the worker that has the large files
@@ -168,7 +170,7 @@ def _tell(tx: Transaction, ticket: Ticket, text: str) -> None:
         raise UserError(
             f"The text of {ticket.id} would be over {MOST_BODY:,} characters.", "Commit it, and name its path."
         )
-    if questions.has(ticket, "taken"):
+    if "tell" not in advice.choices_for(ticket):
         raise UserError(f"Another clone has {ticket.id}, so nobody here would hear it.", advice.to_tell(ticket))
     if ticket.landing or _is_landing(tx, ticket):
         follow_ups.of_words(tx, ticket, text)
@@ -218,7 +220,11 @@ def _allow(tx: Transaction, ticket: Ticket, _: str) -> None:
 def _takeover(tx: Transaction, ticket: Ticket, _: str) -> None:
     """The person deals with the question that they were shown, unless no edit of the work can."""
     _refuse_while_landing(tx, ticket)
-    shown = ticket.question.kind if ticket.question and ticket.question.kind not in ("taken", "questions") else ""
+    shown = (
+        ticket.question.kind
+        if ticket.question and ticket.question.kind not in ("taken", "questions", "blocker")
+        else ""
+    )
     move(tx, ticket, Move.TAKE_OVER, TakenOver(tuple(q for q in questions.standing(ticket) if q.kind != shown)))
     ticket.change.is_inverse = False  # their edits are reviewed
     tx.note("taken_over", ticket.question.text if ticket.question else "", ticket)

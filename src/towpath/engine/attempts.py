@@ -51,7 +51,7 @@ def _spec(context: Context, job: Attempt) -> Spec:
     )
     if job.check:
         return _for_check(context, job, ticket, spec)
-    if job.role == "update" and ticket.change.is_inverse and work is None:
+    if job.role == "update" and ticket.change.is_inverse and not ticket.patch:
         undone, inverse = landings.inverse(repo.git, context.ticket(ticket.request.reverts), ticket, settings.merge)
         spec = replace(spec, base=undone, commit=inverse)
     if job.role == "update":

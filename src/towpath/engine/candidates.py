@@ -11,6 +11,7 @@ from towpath.git.commit_messages import landing_message
 from towpath.model import Objection, Work, storable
 from towpath.model.work import candidate_ref
 from towpath.scanning import outgoing
+from towpath.scanning.masking import Mask
 
 
 def build(context: Context, job: BuildCandidate) -> Candidate:
@@ -66,6 +67,7 @@ def build(context: Context, job: BuildCandidate) -> Candidate:
 def _shape(context: Context, ticket: Ticket, work: Work, merged: Work, *, sign: bool) -> tuple[list[str], str]:
     """The commit's second parent, if it has one, and its message."""
     git, settings = context.repo.git, context.settings
+    ticket = Mask(context.repo, settings, ticket).fit_to_publish()
     if settings.land == "pull-request":
         # What a person pushed stays in the branch's history, where the trailer already is.
         side = [ticket.pull.head] if ticket.pull and ticket.pull.has_foreign_commits else []

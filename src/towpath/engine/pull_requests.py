@@ -12,6 +12,7 @@ from towpath.git import arrivals, base, pull_branches
 from towpath.model import UserError, plain, replace
 from towpath.model.forge import MergeAnswer, Pull
 from towpath.scanning import copied_files, outgoing
+from towpath.scanning.masking import Mask
 
 _MOST_LOGS = 3
 
@@ -56,10 +57,11 @@ def ship(context: Context, job: Ship) -> Shipped:
 def _redacted(context: Context, ticket: Ticket) -> Ticket:
     """Before the text is made inert, which could split a secret and hide it from the scanner."""
     known = copied_files.secrets(context.repo, context.settings)
-    texts = (ticket.title, ticket.request.body, ticket.change.summary, ticket.change.message)
-    title, body, summary, message = (outgoing.redact(text, known) for text in texts)
-    request = replace(ticket.request, title=title, body=body)
-    return replace(ticket, request=request, change=replace(ticket.change, summary=summary, message=message))
+    ticket = Mask(context.repo, context.settings, ticket).fit_to_publish()
+    texts = (ticket.title, ticket.text, ticket.change.subject, ticket.change.summary, ticket.change.message)
+    title, body, subject, summary, message = (outgoing.redact(text, known) for text in texts)
+    change = replace(ticket.change, subject=subject, summary=summary, message=message)
+    return replace(ticket, request=replace(ticket.request, title=title, body=body), change=change)
 
 
 def _may_replace(context: Context, ticket: Ticket, tip: str) -> bool:

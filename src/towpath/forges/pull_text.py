@@ -22,7 +22,7 @@ def message(ticket: Ticket, *, with_trailer: bool = True) -> str:
 def body(ticket: Ticket, settings: Settings, base: str, evidence: list[str]) -> str:
     parts = [f"Ticket `{ticket.id}`" + (f", for {ticket.issue.url}" if ticket.issue else "")]
     parts += [f"Stacked on `{base}`: merge that first."] * (base != settings.base)
-    for heading, text in (("The ticket", ticket.text), ("What the builder says", ticket.change.summary)):
+    for heading, text in (("The ticket", ticket.request.body), ("What the builder says", ticket.change.summary)):
         parts += [f"### {heading}\n\n{inert(text[:_MOST_TEXT])}"] if text else []
     parts.append("### Evidence\n\n" + inert("\n".join(evidence)[:_MOST_TEXT]))
     names = list(settings.stages[:-1])

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from towpath.core import Ticket
 from towpath.git import GitFailed, Repo
-from towpath.model import Settings, checkpoint_ref
+from towpath.model import Settings, checkpoint_ref, replace
 from towpath.scanning import copied_files, false_alarms, history, scanner
 from towpath.scanning.copied_secrets import Known
 from towpath.scanning.inspection import Inspection
@@ -44,6 +44,13 @@ class Mask:
                     history.walk(git, tip, [self._settings.base_ref, ticket.work.base if ticket.work else ""])
                 )
         return inspection.values
+
+    def fit_to_publish(self) -> Ticket:
+        """The ticket, with its builder's words cleared of secrets that the scanner would not know out of their file."""
+        change = self._ticket.change
+        unknown = [value for value in self._held if not scanner.scan("", value, self._copied)]
+        subject, summary = (_hidden(words, unknown) for words in (change.subject, change.summary))
+        return replace(self._ticket, change=replace(change, subject=subject, summary=summary))
 
     def log(self, text: str) -> str:
         return scanner.redact(_hidden(text, self._held), self._copied)

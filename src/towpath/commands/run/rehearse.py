@@ -124,11 +124,12 @@ class Runner:
 @contextmanager
 def runner_for(repo: Repo, settings: Settings) -> Iterator[Runner]:
     repo.home.mkdir(parents=True, exist_ok=True)
+    before = set(repo.checkouts.places())
     with repo.reading(), closing(LocalExecutor(repo)) as executor:
         try:
             yield Runner(repo, settings, executor)
         finally:
-            pool.trim(repo, settings)
+            pool.trim(repo, settings, among=before)
 
 
 def rehearse(project: Project, commits: int, tell: Callable[[Rehearsal | Replayed], None]) -> Rehearsal:

@@ -33,13 +33,11 @@ def whole(digest: Digest, width: int) -> Iterator[Line]:
         if entries := _having(digest, state):
             yield Line(f"{heading}: {', '.join(entry.id for entry in entries)}", "quiet")
     yield from _follow_ups(digest, width)
-    yield Line(totals(digest), "heading")
+    yield from (Line(line, "heading") for line in textwrap.wrap(totals(digest), width))
     for chore in digest.to_do:
         yield Line(f"{chore.text}  {chore.command or ''}".strip(), "attention")
     if landed:
-        yield Line(
-            f"Read one:  towpath diff {landed[0].id}   Then, if need be:  towpath tell, or towpath revert", "quiet"
-        )
+        yield Line(f"Next:  towpath diff {landed[0].id}, and if need be `tell` or `revert` it.", "quiet")
 
 
 def short(digest: Digest, width: int) -> Iterator[Line]:
@@ -55,7 +53,11 @@ def short(digest: Digest, width: int) -> Iterator[Line]:
 def totals(digest: Digest) -> str:
     total = digest.totals
     lines = f" (+{total.added:,} -{total.removed:,})" * bool(total.landed)
-    parts = [f"{total.landed:,} landed{lines}", f"{total.needs_person:,} waiting for you", f"{total.open:,} still open"]
+    parts = [
+        f"{total.landed:,} landed{lines}",
+        *[f"{total.needs_person:,} waiting for you"] * bool(total.needs_person),
+        f"{total.open:,} still to do",
+    ]
     cost = f", {_cost(total.usage)} spent" * bool(_cost(total.usage))
     return f"Since {time.strftime('%a %H:%M', time.localtime(digest.since))}: {', '.join(parts)}{cost}."
 
