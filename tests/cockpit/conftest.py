@@ -57,9 +57,10 @@ class Cockpit:
         self.server.kill()
         self.server.communicate()
 
-    def open(self, path=""):
+    def open(self, path="board"):
         if self.page.url == "about:blank":
             self.page.goto(self.link)
+            expect(self.page.locator(".page")).to_be_visible()
         self.page.goto(f"{self.origin}/#/{path}")
         expect(self.page.locator(".page")).to_be_visible()
         return self.page
@@ -69,6 +70,9 @@ class Cockpit:
 
     def question(self, ticket):
         return self.page.get_by_role("article", name=ticket, exact=True)
+
+    def overflow(self):
+        return self.page.evaluate("document.documentElement.scrollWidth - document.documentElement.clientWidth")
 
     def forgive(self, *causes):
         """Chromium logs every request that fails, even one that the test is about."""

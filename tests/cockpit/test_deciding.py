@@ -122,7 +122,7 @@ def test_retry_one_and_cancel_another(repo, cockpit):
     repo.start("--watch")
     cockpit.open()
 
-    expect(cockpit.question("b").get_by_role("button")).to_have_text(["Retry", "Cancel ticket"])
+    expect(cockpit.question("b").get_by_role("button")).to_have_text(["Retry", "Tell", "Cancel ticket"])
     press(cockpit.question("b"), "Cancel ticket")
     assert repo.ticket("b")["state"] == "needs_person"
     press(cockpit.question("b"), "Yes, cancel it")
@@ -141,7 +141,7 @@ def test_a_way_on_that_has_no_button_is_shown_as_its_command(repo, cockpit):
 
     repo.add("a")
     Store(repo.root / ".git/towpath").change(take)
-    for path in ("", "tickets/a"):
+    for path in ("board", "tickets/a"):
         cockpit.open(path)
         expect(cockpit.question("a").locator(".command code")).to_have_text(["towpath adopt a"])
 

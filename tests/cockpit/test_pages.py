@@ -11,7 +11,8 @@ TITLE = f"{MARKUP} {'W' * 80}"
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True}
 # For each page, something that only its real content has.
 PAGES = {
-    "": TITLE,
+    "board": TITLE,
+    "digest": f"found {MARKUP}",
     "tickets": TITLE,
     "tickets/odd?tab=activity": f"said {MARKUP}",
     "tickets/odd?tab=diff": f"+wrote {MARKUP}",
@@ -24,7 +25,8 @@ PAGES = {
     "convergence": "<b id=injected>.txt",
 }
 EMPTY = {
-    "": "No tickets yet",
+    "board": "No tickets yet",
+    "digest": "Nothing to read",
     "tickets": "No tickets yet",
     "timeline": "Nothing has run yet",
     "graph": "No ticket waits for another",
@@ -55,7 +57,7 @@ def test_every_page_shows_markup_as_text_and_fits_the_screen(busy, cockpit_on, s
         expect(page.get_by_role("main")).to_contain_text(text)
         assert page.locator("#injected, main script, main img").count() == 0, path
         assert page.evaluate("window.hacked") is None, path
-        assert page.evaluate("document.documentElement.scrollWidth - document.documentElement.clientWidth") == 0, path
+        assert cockpit.overflow() == 0, path
 
 
 def test_every_empty_page_says_what_to_do(cockpit):
@@ -68,7 +70,7 @@ def test_the_keyboard_reaches_pages_tickets_and_tabs(busy, cockpit_on):
     page = cockpit.open()
     heading, keys = page.get_by_role("heading", level=1), page.keyboard
 
-    keys.press("3")
+    keys.press("4")
     expect(heading).to_have_text("Timeline")
     keys.press("/")
     expect(page.get_by_role("searchbox")).to_be_focused()
@@ -77,7 +79,7 @@ def test_the_keyboard_reaches_pages_tickets_and_tabs(busy, cockpit_on):
     keys.press("Tab")
     keys.press("Enter")
     expect(heading).to_have_text("Ticket fine")
-    for key in ("Tab", "Tab", "Tab", "Enter"):
+    for key in ("Tab", "Tab", "Tab", "Tab", "Tab", "Enter"):
         keys.press(key)
     expect(cockpit.region("fine.txt")).to_be_visible()
 

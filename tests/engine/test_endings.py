@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from support import fakes
 
 from towpath.agents import reports
 from towpath.model.attempt import Proposal
@@ -42,10 +43,12 @@ def test_edits_beside_no_change_do_not_land_and_the_person_can_disagree(repo):
 
 
 def test_a_block_with_a_reason_asks_at_once(repo):
-    repo.configure(saying(repo, outcome="blocked", reason="The test expects 3, and the ticket says 4."))
+    key = fakes.SECRETS["aws-id"][0]()
+    repo.configure(saying(repo, outcome="blocked", reason=f"The test expects {key}, and the ticket says 4."))
     repo.add("a")
     repo.run(expect=1)
     assert repo.starts() == ["a build"] and "the ticket says 4" in repo.ticket("a")["reason"]
+    assert key not in repo.cli("show", "a", "--json").stdout
 
 
 def test_the_commit_has_the_builders_words_else_its_own_commits_and_last_the_title(repo):

@@ -1,5 +1,7 @@
 """Turns an attempt job into a spec, and runs it."""
 
+from functools import partial
+
 from towpath.agents.programs import anchored
 from towpath.core import Attempt, Ticket, checks, protected_paths, setup_inputs
 from towpath.core.stages import KINDS, wait
@@ -10,7 +12,7 @@ from towpath.git import base, diffs, landings, merging, project_log
 from towpath.model import Result, Spec, globs, replace
 from towpath.model.attempt import Hooks, spec_for
 from towpath.prompts.compose import FromGit, Prompt, template
-from towpath.scanning import outgoing
+from towpath.scanning import copied_files, outgoing
 
 _MOST_DIFF = 60_000
 
@@ -19,7 +21,20 @@ def perform(context: Context, job: Attempt) -> Result:
     result = context.executor.run(job.key, lambda: _spec(context, job))
     if job.check and job.purpose != "accept" and result.outcome != "stopped":
         Inventories(context.repo.state_dir).keep(job.check, inventory_of(result))
-    return replace(result, tests=b"")
+    return _fit_to_show(context, replace(result, tests=b""))
+
+
+def _fit_to_show(context: Context, result: Result) -> Result:
+    """No scan of a commit ever sees these words. The attempt's log has them as they were."""
+    report, trouble = result.report, result.trouble
+    if not (report.no_change or report.follow_ups or trouble):
+        return result
+    clean = partial(outgoing.redact, known=copied_files.secrets(context.repo, context.settings))
+    proposals = tuple(replace(each, title=clean(each.title), body=clean(each.body)) for each in report.follow_ups)
+    summary = clean(report.summary) if report.no_change else report.summary
+    trouble = trouble and replace(trouble, text=clean(trouble.text))
+    report = replace(report, summary=summary, follow_ups=proposals)
+    return replace(result, report=report, trouble=trouble, detail=clean(result.detail))
 
 
 def _spec(context: Context, job: Attempt) -> Spec:

@@ -28,9 +28,12 @@ export async function get(path, query = {}) {
   return (await call(given.length ? `${path}?${new URLSearchParams(given)}` : path)).json();
 }
 
+let posts = 0;
+export const postsMade = () => posts;
+
 export async function post(path, body = {}) {
   const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  return (await call(path, options)).json();
+  return (await call(path, options).finally(() => posts++)).json();
 }
 
 export const ticketPath = (id, ...rest) => ["tickets", ...[id, ...rest].map(encodeURIComponent)].join("/");

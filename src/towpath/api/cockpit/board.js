@@ -1,11 +1,12 @@
-// The first page: what needs a person, what each agent is doing, and where every open ticket stands.
+// The run as it goes: what needs a person, what each agent is doing, and where every open ticket stands.
 
 import { openAddForm } from "./add.js";
-import { ask } from "./ask.js";
+import { ask, inOrderSeen } from "./ask.js";
 import { h } from "./dom.js";
-import { ago, compact, cost, count, number, short, tokens } from "./format.js";
+import { CLOSED, ago, compact, cost, count, number, short, tokens } from "./format.js";
 import { icon } from "./icons.js";
 import { badge, command, empty, more, section, tile, titleLink } from "./parts.js";
+import { readChip } from "./read-mark.js";
 import { slots } from "./slots.js";
 import { stages } from "./stages.js";
 import { summary, verdict } from "./verdict.js";
@@ -23,13 +24,7 @@ const PROGRESS = {
 };
 
 export function boardPage() {
-  const firstSeen = new Map();
-
-  /** A new question goes last, so that no button moves from under the pointer. */
-  function inOrderSeen(rows) {
-    for (const { id } of rows) if (!firstSeen.has(id)) firstSeen.set(id, firstSeen.size);
-    return rows.toSorted((a, b) => firstSeen.get(a.id) - firstSeen.get(b.id));
-  }
+  const steady = inOrderSeen();
 
   function view(board) {
     const { counts, needs_person: asking } = board;
@@ -38,9 +33,9 @@ export function boardPage() {
       h("h1.unseen", "Board"),
       glance(board, open),
       asking.length > 0 && section("Needs you", { total: counts.needs_person, kind: "needs_person" },
-        h("div.asks", inOrderSeen(asking).map((row) => ask(row, { isOnBoard: true }))),
+        h("div.asks", steady(asking).map((row) => ask(row, { isListed: true }))),
         more(counts.needs_person - asking.length, "needs_person")),
-      open ? [slots(board), stages(board)] : nothingOpen(counts.landed),
+      open ? [slots(board), stages(board)] : nothingOpen(CLOSED.some((state) => counts[state])),
       open + counts.landed > 0 && h("div.pair", mergeQueue(board), landed(board)),
     ];
   }
@@ -64,8 +59,8 @@ function glance({ counts, slots: { busy, total }, usage }, open) {
       { href: "#/convergence", tone }));
 }
 
-function nothingOpen(hasLanded) {
-  return empty(hasLanded ? "No ticket is left open" : "No tickets yet",
+function nothingOpen(hasClosed) {
+  return empty(hasClosed ? "No ticket is left open" : "No tickets yet",
     "Write down what should change. Agents build it, others review it, and it lands once it is tested.",
     h("button.primary", { onclick: openAddForm }, icon("plus"), "Write a ticket"),
     h("p", "Or have an agent draft several:"),
@@ -88,6 +83,7 @@ function landed({ landed: rows, counts, base }) {
   const entry = (row) => h("li.entry", { key: row.id },
     icon("check"),
     h("span.title.clip", titleLink(row)),
+    readChip(row),
     row.commit && h("code", short(row.commit)),
     h("time", ago(row.since)));
   const aside = counts.landed > MOST_LISTED && h("a", { href: "#/tickets?state=landed" }, "See all");

@@ -2,16 +2,21 @@
 
 import { post, ticketPath } from "./api.js";
 import { h } from "./dom.js";
+import { confirmDone } from "./outcome.js";
 import { command, problemNote } from "./parts.js";
+import { revertVerb } from "./revert.js";
 import { redraw, refresh } from "./screen.js";
-import { toast } from "./toasts.js";
+import { whatTellDoes } from "./tell.js";
 
 // A verb with `ask` or `warn` opens a form first. One that is `ofWork` is refused if the work has since changed.
+// One with `prepare` first loads what its `fields` show, and makes the request's `body` from that.
 const VERBS = {
   approve: { label: "Approve", ofWork: true },
   retry: { label: "Retry" },
   answer: { label: "Answer", ask: "Your answer", send: "Send answer", required: true },
   reject: { label: "Reject", ask: "What should change?", send: "Send back", ofWork: true },
+  tell: { label: "Tell", ask: "What should its builder know?", about: whatTellDoes, send: "Tell it", required: true },
+  revert: revertVerb,
   allow: {
     label: "Allow",
     warn: "Allow this only if it is a false alarm: it will be pushed and landed as it is.",
@@ -25,7 +30,7 @@ const VERBS = {
 const drafts = new Map();
 
 function draftOf(id) {
-  if (!drafts.has(id)) drafts.set(id, { verb: null, texts: {}, problem: null, isSending: false });
+  if (!drafts.has(id)) drafts.set(id, { verb: null, texts: {}, prepared: null, problem: null, isSending: false });
   return drafts.get(id);
 }
 
@@ -43,12 +48,14 @@ export function decisions(ticket, ...extras) {
 }
 
 function button(ticket, verb, draft) {
-  const { label, send } = VERBS[verb];
+  const { send, prepare } = VERBS[verb];
+  const label = verb === "approve" && ticket.question === "no_change" ? "Close as answered" : VERBS[verb].label;
   const onclick = (event) => {
     // The second half of a double click would fall on the next ticket, which has moved up.
     if (event.detail > 1) return;
     if (send) show(event, draft, verb, "textarea, .back");
     else decide(ticket, verb, draft);
+    if (prepare) load(ticket, draft, prepare);
   };
   const isQuiet = verb === "cancel" && ticket.state === "needs_person";
   // The likeliest way on for a pull request is to merge it, which is done at the forge.
@@ -59,7 +66,7 @@ function button(ticket, verb, draft) {
 
 /** `others` is given for the form that is always open, and takes the place of its way back. */
 function form(ticket, verb, draft, others) {
-  const { ask, warn, send, required } = VERBS[verb];
+  const { ask, warn, about, fields, send, required } = VERBS[verb];
   const back = (event) => show(event, draft, null, `[data-verb=${verb}]`);
   const onsubmit = (event) => {
     event.preventDefault();
@@ -67,6 +74,8 @@ function form(ticket, verb, draft, others) {
   };
   return h("form", { key: verb, onsubmit, onkeydown: (event) => event.key === "Escape" && !others && back(event) },
     warn && h("p", warn),
+    about && h("p.muted", about(ticket)),
+    fields && (draft.prepared || !draft.problem) && fields(draft.prepared),
     ask && h("textarea", {
       rows: 2,
       required,
@@ -76,26 +85,38 @@ function form(ticket, verb, draft, others) {
       oninput: (event) => (draft.texts[verb] = event.target.value),
     }),
     h("div.row",
-      h(warn ? "button.danger" : "button.primary", { "aria-disabled": draft.isSending && "true" }, send),
+      h(warn ? "button.danger" : "button.primary", { "aria-disabled": !isReady(verb, draft) && "true" }, send),
       others || h("button.back.quiet", { type: "button", onclick: back }, "Back")));
 }
 
 function show(event, draft, verb, focus) {
   const panel = event.target.closest(".decisions");
-  Object.assign(draft, { verb, problem: null });
+  Object.assign(draft, { verb, prepared: null, problem: null });
   redraw();
   panel.querySelector(focus)?.focus();
 }
 
+async function load(ticket, draft, prepare) {
+  try {
+    draft.prepared = await prepare(ticket);
+  } catch (problem) {
+    draft.problem = problem;
+  }
+  redraw();
+}
+
+const isReady = (verb, draft) => !draft.isSending && (!VERBS[verb].prepare || draft.prepared);
+
 async function decide(ticket, verb, draft) {
-  if (draft.isSending) return;
+  if (!isReady(verb, draft)) return;
   Object.assign(draft, { isSending: true, problem: null });
   redraw();
   try {
-    const body = { text: draft.texts[verb] ?? "", patch: (VERBS[verb].ofWork && ticket.patch) || "" };
-    const { message, engine_running: isRunning } = await post(ticketPath(ticket.id, verb), body);
+    const words = { text: draft.texts[verb] ?? "", patch: (VERBS[verb].ofWork && ticket.patch) || "" };
+    const answer = await post(ticketPath(ticket.id, verb), VERBS[verb].body?.(draft.prepared) ?? words);
     drafts.delete(ticket.id);
-    toast(isRunning || verb === "cancel" ? message : `${message} No engine is running: start one with towpath run.`);
+    const closes = verb === "cancel" || (verb === "approve" && ticket.question === "no_change");
+    confirmDone(answer, { needsEngine: !closes });
   } catch (problem) {
     Object.assign(draft, { problem, isSending: false });
   }

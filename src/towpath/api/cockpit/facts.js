@@ -35,16 +35,17 @@ function spending(usage) {
 }
 
 function whereabouts({ state, branch, commit, checkpoints, pushed, pushed_at: pushedAt, worktree }) {
-  const isKept = state !== "landed" && checkpoints.length > 0;
+  const hasLanded = state === "landed" || state === "reverted";
+  const isKept = !hasLanded && checkpoints.length > 0;
   const latest = checkpoints.toSorted((a, b) => b.at - a.at).slice(0, MOST_CHECKPOINTS);
   return (commit || branch || isKept) && h("section", { key: "work" }, h("h2", "Where the work is"),
     pairs({
       Branch: branch && h("code", branch),
-      [state === "landed" ? "Landed as" : "Commit"]: commit && h("code", short(commit)),
+      [hasLanded ? "Landed as" : "Commit"]: commit && h("code", short(commit)),
       Checkpoints: isKept && latest.map((each) => h("span", h("code", short(each.commit)), `, ${ago(each.at)}`)),
       Pushed: isKept && (pushed && pushedAt ? ago(pushedAt) : "not yet"),
     }),
-    worktree && state !== "landed" && h("details", h("summary.muted", "Worktree"), command(worktree)));
+    worktree && !hasLanded && h("details", h("summary.muted", "Worktree"), command(worktree)));
 }
 
 function pairs(values) {

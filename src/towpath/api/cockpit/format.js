@@ -11,8 +11,11 @@ export const STATES = {
   waiting: "Waiting",
   queued: "Queued",
   landed: "Landed",
+  reverted: "Reverted",
+  answered: "Answered",
   cancelled: "Cancelled",
 };
+export const CLOSED = ["landed", "reverted", "answered", "cancelled"];
 
 export const now = () => Date.now() / 1000;
 export const number = (value) => value.toLocaleString("en");

@@ -14,8 +14,21 @@ const TONES = {
   rejected: "bad",
   needs_person: "needs_person",
   limited: "waiting",
+  told: "running",
+  followed_up: "running",
+  proposed: "waiting",
+  dropped: "cancelled",
+  reverted: "reverted",
+  restored: "good",
+  no_change: "answered",
 };
-const PREFIXES = { added: "Added: ", answered: "Answered: ", rejected: "Rejected: ", receipt: "Receipt: " };
+const PREFIXES = {
+  added: "Added: ",
+  answered: "Answered: ",
+  rejected: "Rejected: ",
+  receipt: "Receipt: ",
+  told: "Told: ",
+};
 
 const latestFirst = (items, draw) => items.map((item, key) => [item, key]).slice(-MOST).reverse().map(draw);
 
@@ -39,7 +52,7 @@ export function history(ticket) {
         h("time", moment(entry.at)),
         dot(TONES[entry.kind] ?? "queued"),
         h("span.muted", entry.stage),
-        h("div", h("p", PREFIXES[entry.kind], prose(entry.text)),
+        h("div", h("p.verbatim", PREFIXES[entry.kind], prose(entry.text)),
           entry.detail && h("details", h("summary.muted", "Details"), h("pre.detail", entry.detail))))),
     left > 0 && h("li", h("p.older", prose(`\`towpath show ${ticket.id}\` has the ${number(left)} before these.`))));
 }

@@ -5,6 +5,7 @@ import { get } from "./api.js";
 import { h } from "./dom.js";
 import { compact } from "./format.js";
 import { redraw } from "./screen.js";
+import { secretsNotice } from "./secrets.js";
 import { toast } from "./toasts.js";
 
 const PIECE = 32_000;
@@ -16,6 +17,7 @@ export function logOf(path) {
   let last = null; // the server's latest answer
   let box = null;
   let isPaging = false; // the person has left the end, and the window no longer reaches it
+  let isRevealed = false;
   let work = Promise.resolve();
 
   const start = () => pieces[0]?.offset ?? 0;
@@ -29,10 +31,10 @@ export function logOf(path) {
   /** One read at a time, so that no piece is added twice. */
   const inTurn = (read) => (work = work.catch(() => null).then(read));
 
-  async function read(offset, limit = PIECE) {
-    last = await get(path, { offset, limit });
-    const { text, offset: from, next_offset: to } = last;
-    return to > from ? [{ offset: from, end: to, lines: h("div", { key: from }, blocks(text)) }] : [];
+  async function read(offset, limit = PIECE, reveal = isRevealed) {
+    last = await get(path, { offset, limit, reveal: reveal || null });
+    const { text, offset: from, next_offset: to, masked } = last;
+    return to > from ? [{ offset: from, end: to, masked, lines: h("div", { key: from }, blocks(text)) }] : [];
   }
 
   async function jump(offset) {
@@ -79,10 +81,18 @@ export function logOf(path) {
     box.scrollTop = box.scrollHeight - belowTop;
   }
 
-  function button(label, action) {
-    const onclick = () => inTurn(action).catch((problem) => toast(problem.message, "bad"));
-    return h("button.small", { key: label, onclick }, label);
+  /** The same bytes are read again, so the person keeps their place. */
+  async function switchSecrets() {
+    const again = [];
+    for (const { offset, end: to } of pieces) {
+      again.push(...(await read(offset, Math.max(4, to - offset), !isRevealed)));
+    }
+    [pieces, isRevealed] = [again, !isRevealed];
+    redraw();
   }
+
+  const asked = (action) => () => inTurn(action).catch((problem) => toast(problem.message, "bad"));
+  const button = (label, action) => h("button.small", { key: label, onclick: asked(action) }, label);
 
   function view() {
     const created = (node) => {
@@ -90,12 +100,14 @@ export function logOf(path) {
       queueMicrotask(toBottom);
     };
     const silence = !last ? "Loading…" : last.live ? "Nothing has been printed yet." : "It printed nothing.";
-    return h("div.log", { tabindex: 0, role: "group", "aria-label": "Log", created },
+    const hasSecrets = isRevealed || pieces.some((piece) => piece.masked);
+    const log = h("div.log", { tabindex: 0, role: "group", "aria-label": "Log", created },
       start() > 0 && h("div.row",
         button("Earlier", earlier), button("Start", () => jump(0)), `${compact(start())} bytes above`),
       pieces.length ? pieces.map((piece) => piece.lines) : h("p.muted", silence),
       isPaging && (last.live || end() < last.size) && h("div.row",
         button("Later", later), button("End", () => jump())));
+    return [hasSecrets && secretsNotice(isRevealed, asked(switchSecrets)), log];
   }
 
   return { load: () => inTurn(follow), view };

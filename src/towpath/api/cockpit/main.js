@@ -4,6 +4,7 @@ import { get } from "./api.js";
 import { render } from "./dom.js";
 import { listen } from "./events.js";
 import { now } from "./format.js";
+import { onEngine } from "./home.js";
 import { watchKeys } from "./keys.js";
 import { route } from "./routes.js";
 import { onRequest } from "./screen.js";
@@ -53,7 +54,9 @@ async function refresh() {
 
 async function loadBoard() {
   try {
+    const before = state.board?.engine;
     state.board = await get("board");
+    if (before && before.running !== state.board.engine.running) onEngine(state.board.engine.running);
     state.problem = null;
     listen(state.board.last_event, onEvent);
     refreshVerdict();
@@ -65,10 +68,10 @@ async function loadBoard() {
 
 async function loadPage() {
   const { page } = state;
-  const problem = await Promise.resolve(page.load?.()).then(() => null, (error) => error);
+  const problem = await Promise.resolve(page.load?.(state.board)).then(() => null, (error) => error);
   if (page !== state.page) return;
   state.pageProblem = problem;
-  state.isLoaded ||= !problem;
+  state.isLoaded ||= !problem && !page.isPassing;
   draw();
 }
 
@@ -96,7 +99,7 @@ function tick() {
 }
 
 restoreTheme();
-watchKeys();
+watchKeys(() => state.page.keys);
 onRequest("redraw", draw);
 onRequest("refresh", refresh);
 addEventListener("hashchange", openPage);

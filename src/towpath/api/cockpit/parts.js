@@ -7,7 +7,7 @@ import { toast } from "./toasts.js";
 
 export const ticketHref = (id) => `#/tickets/${encodeURIComponent(id)}`;
 export const ticketLink = (id) => h("a.ticket-id", { href: ticketHref(id) }, id);
-export const titleLink = (row) => h("a.title", { href: ticketHref(row.id) }, row.title);
+export const titleLink = (row, href = ticketHref(row.id)) => h("a.title", { href }, row.title);
 export const badge = (state, text = STATES[state]) => h("span.badge", { class: state }, text);
 export const dot = (state) => h("span.dot", { class: state, "aria-hidden": "true" });
 
@@ -78,6 +78,14 @@ export function forgeLinks(row) {
 /** Leads to the tickets that a list had no room for. */
 export function more(left, state = "") {
   return left > 0 && h("a.rest", { href: `#/tickets${state && `?state=${state}`}` }, `and ${number(left)} more`);
+}
+
+export function tally({ added, removed }) {
+  return h("span.tally", h("span.good", `+${number(added)}`), h("span.bad", `−${number(removed)}`));
+}
+
+export function keyHints(meanings) {
+  return h("p.key-hints", Object.entries(meanings).map(([key, meaning]) => h("span", h("kbd", key), meaning)));
 }
 
 export function elapsed(since) {

@@ -1,8 +1,10 @@
-// Which page an address shows. A page is `{ title, load?(board), view(board) }`, made afresh for each visit.
+// Which page an address shows. A page is `{ title, load?(board), view(board), keys? }`, made afresh for each visit.
 
 import { boardPage } from "./board.js";
 import { convergencePage } from "./convergence.js";
+import { digestPage } from "./digest.js";
 import { graphPage } from "./graph.js";
+import { homePage } from "./home.js";
 import { empty } from "./parts.js";
 import { reportPage } from "./report.js";
 import { ticketPage } from "./ticket.js";
@@ -10,7 +12,8 @@ import { ticketsPage } from "./tickets.js";
 import { timelinePage } from "./timeline.js";
 
 export const SECTIONS = [
-  { path: "", label: "Board", page: boardPage },
+  { path: "board", label: "Board", page: boardPage },
+  { path: "digest", label: "Digest", page: digestPage },
   { path: "tickets", label: "Tickets", page: ticketsPage },
   { path: "timeline", label: "Timeline", page: timelinePage },
   { path: "graph", label: "Graph", page: graphPage },
@@ -25,6 +28,6 @@ export function route(hash) {
   const [path, id] = address.split("/");
   const section = SECTIONS.find((each) => each.path === path);
   const query = new URLSearchParams(search);
-  const page = path === "tickets" && id ? ticketPage(id, query) : (section?.page ?? lost)(query);
+  const page = path === "tickets" && id ? ticketPage(id, query) : (section?.page ?? (path ? lost : homePage))(query);
   return { title: section?.label ?? "Not found", section, key: hash, ...page };
 }

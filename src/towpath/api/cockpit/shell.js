@@ -45,7 +45,7 @@ function menu(board, page) {
   return h("nav", { "aria-label": "Pages" }, SECTIONS.map((section, key) =>
     h("a", { href: `#/${section.path}`, "aria-current": section === page.section && "page", title: `Key ${key + 1}` },
       section.label,
-      !section.path && asking > 0 && h("span.total.needs_person", { title: "Tickets that need you" }, asking))));
+      section.path === "board" && asking > 0 && h("span.total.needs_person", { title: "Tickets that need you" }, asking))));
 }
 
 function themeButton() {

@@ -8,6 +8,14 @@ export function recall(name) {
   }
 }
 
+export function forget(name) {
+  try {
+    localStorage.removeItem(`towpath.${name}`);
+  } catch {
+    // Then nothing was kept.
+  }
+}
+
 export function remember(name, value) {
   try {
     localStorage.setItem(`towpath.${name}`, value);

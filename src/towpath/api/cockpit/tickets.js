@@ -2,8 +2,9 @@
 
 import { get } from "./api.js";
 import { h } from "./dom.js";
-import { STATES, ago, cost, number, short } from "./format.js";
+import { CLOSED, STATES, ago, cost, number, short } from "./format.js";
 import { badge, choice, empty, forgeLinks, pageHeading, prose, titleLink } from "./parts.js";
+import { readChip } from "./read-mark.js";
 import { redraw, refresh } from "./screen.js";
 
 const PAGE = 50;
@@ -67,11 +68,11 @@ export function ticketsPage(query) {
 
 function line(row) {
   const closing = row.state === "landed" && row.commit ? `As \`${short(row.commit)}\`, ` : "";
-  const isClosed = row.state === "landed" || row.state === "cancelled";
+  const isClosed = CLOSED.includes(row.state);
   const why = isClosed ? closing + ago(row.since) : (row.reason ?? `${row.doing} at ${row.stage}`);
   return h("li.listed", { key: row.id },
     badge(row.state),
-    h("div.name", titleLink(row), h("div.meta", h("span.ticket-id", row.id), forgeLinks(row))),
+    h("div.name", titleLink(row), h("div.meta", h("span.ticket-id", row.id), readChip(row), forgeLinks(row))),
     h("p.why.muted", prose(why)),
     h("span.cost", row.usage.cost_usd != null && cost(row.usage)));
 }

@@ -72,6 +72,8 @@ class Shown(status.Overview, frozen=True, omit_defaults=False):
     diffstat: diff.Diff
     follow_ups: list[Proposed]
     is_read: bool
+    follows: str | None
+    reverted_by: str | None
 
 
 def show(project: Project, name: str) -> Shown:
@@ -120,6 +122,8 @@ def show(project: Project, name: str) -> Shown:
         diffstat=diff.diff(project, ticket.id, extent="stat"),
         follow_ups=proposed(project, [ticket]),
         is_read=ticket.read == ticket.version,
+        follows=ticket.request.follows or None,
+        reverted_by=ticket.reverted_by or None,
     )
 
 
