@@ -196,7 +196,7 @@ class Execution:
         if spec.settings.sandbox:
             state, settings = catalog.own_files(spec.agent, env)
             argv, env = checkout.confined(
-                tuple(argv), env, [self._folder.exchange, *state], [self._folder.program, *settings]
+                tuple(argv), env, [self._folder.exchange, *state], [self._folder.program, *settings], spec.agent
             )
         ending = self._start(argv, env, prompt_file)
         adapter.conclude()

@@ -19,7 +19,7 @@ from towpath.checkouts.store import beside, is_for_judges
 from towpath.checkouts.turn import Turn
 from towpath.git import Git, Repo, diffs, snapshots, submodules, worktrees
 from towpath.git.staging import LeaveOut
-from towpath.model import Command, Record, Settings, UserError, globs, replace, spoken, storable
+from towpath.model import Agent, Command, Record, Settings, UserError, globs, replace, spoken, storable
 from towpath.system import ports, processes, spawn
 from towpath.system.files import names_in, read_end, read_record, stat_of, write_atomically
 from towpath.trackers.registry import token_variables
@@ -111,14 +111,19 @@ class Checkout:
         }
 
     def confined(
-        self, command: Command, env: dict[str, str], writable: Iterable[Path] = (), read_only: Iterable[Path] = ()
+        self,
+        command: Command,
+        env: dict[str, str],
+        writable: Iterable[Path] = (),
+        read_only: Iterable[Path] = (),
+        agent: Agent | None = None,
     ) -> tuple[list[str], dict[str, str]]:
         """The arguments and variables that run a command here: in the sandbox, if the settings ask for one."""
         argv = spawn.argv_of(command)
         if not self.settings.sandbox:
             return argv, env
-        env = sandbox.environment(self.settings, env)
-        return sandbox.confined(self.repo, self.settings, self.path, argv, env, writable, read_only), env
+        env = sandbox.environment(self.settings, env, agent)
+        return sandbox.confined(self.repo, self.settings, self.path, argv, env, writable, read_only, agent), env
 
     def _chore(
         self, command: Command, env: dict[str, str], log: Path, timeout: float, abort: Callable[[], bool] = bool

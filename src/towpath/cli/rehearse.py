@@ -12,6 +12,8 @@ from towpath.commands.run import rehearse as operation
 from towpath.commands.run.rehearse import Rehearsal, Replayed
 from towpath.model import count, listed, spoken
 
+NO_REPORT = "It gives no test report, so no evidence can be measured. Have it write JUnit XML to $TOWPATH_TEST_REPORT."
+
 
 @click.command()
 @click.option(
@@ -55,7 +57,4 @@ def _show(news: Rehearsal | Replayed) -> None:
         if news.setup_seconds is not None:
             say(f"`setup` works, and took {spoken(news.setup_seconds)}.")
         say(f"`check` passes, and took {spoken(news.check_seconds)}.")
-        silent = (
-            "It gives no test report, so no evidence can be measured. Have it write JUnit XML to $TOWPATH_TEST_REPORT."
-        )
-        say(f"It reports {count(news.tests, 'test')}." if news.tests else silent, None if news.tests else "yellow")
+        say(f"It reports {count(news.tests, 'test')}." if news.tests else NO_REPORT, None if news.tests else "yellow")

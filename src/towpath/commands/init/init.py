@@ -1,24 +1,40 @@
-"""Writes a short towpath.toml from what it finds. It starts no agent and runs none of the project's commands."""
+"""Writes a short towpath.toml from what it finds. It starts no agent, and only `tried` runs the project's commands."""
 
+import os
+import shlex
 import shutil
 import threading
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import tomlkit
 
 from towpath.agents.catalog import CHEAP_MODELS, PACKAGES, VENDORS
+from towpath.backlogs import registry
+from towpath.checkouts import sandbox
+from towpath.commands.init import toolchain, trial
+from towpath.commands.init.guess import Guess, Source, guess
 from towpath.commands.project import Project
 from towpath.commands.run import dry_run
-from towpath.commands.settings import settings_file, toolchain
+from towpath.commands.settings import settings_file
+from towpath.core import checks
 from towpath.forges import address, connect
 from towpath.git import Repo
-from towpath.model import Record, Settings, UserError, storable
+from towpath.model import Record, Settings, UserError, replace, storable
 from towpath.model.settings import DEFAULT_STAGES, SETTINGS_FILE
-from towpath.system.files import make_private, write_atomically
+from towpath.system.files import make_private, read_text, write_atomically
 
 _TIMEOUT = 5.0
 _NOT_DOCS = ["!**/*.{md,rst,adoc}", "!**/README*", "!docs/**/*.txt"]
+_AGAIN = "towpath init --try"
+
+
+class Backlog(Record, frozen=True, omit_defaults=False):
+    format: str
+    path: str
+    open_items: int
+    command: str
 
 
 class Initialised(Record, frozen=True, omit_defaults=False):
@@ -31,6 +47,12 @@ class Initialised(Record, frozen=True, omit_defaults=False):
     permissions: list[str]
     pushes: list[str]
     warnings: list[str]
+    sources: list[Source]
+    left_out: list[str]
+    backlogs: list[Backlog]
+    trials: list[trial.Trial]
+    sandbox: bool
+    sandbox_remark: str
 
 
 def init(project: Project, *, force: bool = False) -> Initialised:
@@ -41,11 +63,12 @@ def init(project: Project, *, force: bool = False) -> Initialised:
         )
     path = repo.root / SETTINGS_FILE
     written, package = force or not path.exists(), toolchain.package_of(repo, Path.cwd())
+    found = guess(repo, package) if written else Guess({}, [], [], [])
     if written:
         if path.exists():
             make_private(repo.state_dir)
             shutil.copy2(path, repo.state_dir / f"{SETTINGS_FILE}.old")
-        write_atomically(path, _document(project, package).encode(), shared=True)
+        write_atomically(path, _document(project, dict(found.settings)).encode(), shared=True)
     settings = settings_file.load(repo)
     warnings = settings_file.ignored(repo, Path.cwd())
     if package:
@@ -69,6 +92,7 @@ def init(project: Project, *, force: bool = False) -> Initialised:
         )
     if repo.git.resolve(settings.base_ref) is None and settings.land == "local":
         warnings.append(f"The branch {settings.base} has no commit yet. Commit something before the first run.")
+    warnings += found.warnings
     return Initialised(
         str(path),
         written,
@@ -79,10 +103,69 @@ def init(project: Project, *, force: bool = False) -> Initialised:
         dry_run.permissions(settings),
         dry_run.pushes(project, settings, ask=False),
         warnings,
+        found.sources,
+        found.left_out,
+        _backlogs(repo),
+        [],
+        settings.sandbox,
+        _sandbox_remark(settings, sandbox.obstacle() or "the check has not been tried inside it"),
     )
 
 
-def _document(project: Project, package: Path | None) -> str:
+def can_try(project: Project) -> bool:
+    settings = settings_file.load(project.repo)
+    return bool(checks.command_for(settings, quick=False) and project.repo.git.resolve(settings.base_ref))
+
+
+def tried(project: Project, result: Initialised, tell: Callable[[str], None], *, may_confine: bool) -> Initialised:
+    """Runs the file's commands, and turns the sandbox on if they pass in it and the file does not forbid that."""
+    project.refuse_inside_attempt("try the settings")
+    repo, path = project.repo, Path(result.path)
+    settings = settings_file.load(repo)
+    if checks.command_for(settings, quick=False) is None:
+        raise UserError("No check is set, so there is nothing to try.", f"Set `check` in {path}, and run:  {_AGAIN}")
+    is_open = "sandbox" not in map(str.lower, tomlkit.parse(read_text(path)))
+    verdict = trial.run(repo, settings, tell, may_confine=may_confine and is_open)
+    if not (verdict.obstacle or settings.sandbox):
+        _turn_sandbox_on(path, verdict.caches)
+        settings = settings_file.load(repo)
+    remark = _sandbox_remark(settings, verdict.obstacle, verdict.trials)
+    permissions = dry_run.permissions(settings)
+    return replace(
+        result, trials=verdict.trials, sandbox=settings.sandbox, sandbox_remark=remark, permissions=permissions
+    )
+
+
+def _turn_sandbox_on(path: Path, caches: tuple[str, ...]) -> None:
+    document = tomlkit.parse(read_text(path))
+    document["sandbox"] = True
+    if caches:
+        document[next((key for key in document if key.lower() == "caches"), "caches")] = list(caches)
+    write_atomically(path, tomlkit.dumps(document).encode(), shared=True)
+
+
+def _sandbox_remark(settings: Settings, obstacle: str, trials: Sequence[trial.Trial] = ()) -> str:
+    if settings.sandbox:
+        return f"The sandbox is on in {SETTINGS_FILE}."
+    if obstacle == trial.DECLINED:
+        return f"The sandbox is off, as you chose. To try it, leave `sandbox` out of the file and run:  {_AGAIN}"
+    step = "Install bubblewrap and allow user namespaces, then run" if sandbox.obstacle() else "To try it"
+    if trials and not trials[-1].ok:
+        step = f"Nothing can land until the check passes. Mend `setup` or `check` in {SETTINGS_FILE}, then run"
+    elif len(trials) > 1:
+        step = "Add any folder that it must reach to `caches`, then run"
+    return f"The sandbox is off, since {obstacle}. So what agents write runs with your rights.\n{step}:  {_AGAIN}"
+
+
+def _backlogs(repo: Repo) -> list[Backlog]:
+    """Each with a command that works from the present folder."""
+    is_at_root = os.path.samefile(repo.root, ".")
+    entry = "" if is_at_root else f"cd {shlex.quote(storable(str(repo.root)))} && "
+    found = registry.find(repo.root)
+    return [Backlog(b.title, storable(str(b.path)), b.open_items, entry + storable(b.command)) for b in found]
+
+
+def _document(project: Project, found: dict[str, object]) -> str:
     repo = project.repo
     base = repo.default_base(repo.default_remote())
     if not base:
@@ -90,7 +173,6 @@ def _document(project: Project, package: Path | None) -> str:
             "HEAD is detached, so the base branch is not known.", "Switch to the branch that tickets should land on."
         )
     installed = [name for name in PACKAGES if shutil.which(name)]
-    found = toolchain.detect(repo, package)
     document = tomlkit.document()
     document.add(tomlkit.comment("Towpath's settings. `towpath run --dry-run` shows what they mean."))
     document["base"] = base

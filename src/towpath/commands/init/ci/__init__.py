@@ -1,0 +1,1 @@
+"""Reads the steps that test a project from its CI definitions."""
