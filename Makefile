@@ -4,12 +4,12 @@ BIN := .venv/bin
 INSTALL ?= $(BIN)/pip install
 PYTEST := $(BIN)/pytest -q -n 3 --dist worksteal
 
-.PHONY: demo tools test thorough quick lint bench history setups simulate sweep
+.PHONY: demo tools test thorough quick newest-git lint bench history setups simulate sweep
 
 demo: .venv/installed
 	$(BIN)/towpath demo
 
-tools: .tools/installed .tools/gitea/installed .tools/temporal/installed
+tools: .tools/installed .tools/gitea/installed .tools/temporal/installed .tools/git/installed
 
 test: .venv/installed-dev tools
 	$(PYTEST) -m "not thorough"
@@ -19,6 +19,9 @@ thorough: .venv/installed-dev tools .tools/runners/installed
 
 quick: .venv/installed-dev
 	$(PYTEST) -m "not slow and not thorough and not real_agents and not gitea and not browser and not temporal"
+
+newest-git: .venv/installed-dev .tools/git/installed
+	NEWEST_GIT=1 $(PYTEST) -m "not gitea and not thorough" $(or $(ONLY),tests/engine tests/safety tests/unsaved)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -55,6 +58,13 @@ sweep: .venv/installed-dev
 		mkdir -p .tools && cp $< .tools/ && npm install --prefix .tools --no-audit --no-fund && touch $@; \
 	else \
 		echo "WARNING: npm is missing, so the tests of the real agent programs will be skipped."; \
+	fi
+
+.tools/git/installed:
+	@if command -v micromamba >/dev/null; then \
+		micromamba create -q -y -p "$(CURDIR)/.tools/git" -c conda-forge git=2.56 && touch $@; \
+	else \
+		echo "WARNING: micromamba is missing, so the tests of the newest git will be skipped."; \
 	fi
 
 .tools/gitea/installed:

@@ -1,8 +1,9 @@
 """A stand-in for GitHub. Its published description judges every REST request and reply.
 
 Quirks: `rulesets` (in place of classic protection), `old` (no merging in the background), `workflows` (the runs to
-list), `more_runs` (further check runs), `hold_merges` (they stay pending), `merge_failure` (its message) and
-`unstable` (a check that is not required has not passed).
+list), `more_runs` (further check runs), `hold_merges` (they stay pending), `merge_failure` (its message),
+`unstable` (a check that is not required has not passed), `owner` (to whom it was transferred), `methods` (the ways to
+merge that it allows) and `scopes`.
 """
 
 import base64
@@ -41,7 +42,9 @@ def answer(project, request):
         reply = raised
     reply = reply if isinstance(reply, Reply) else Reply(200, reply)
     body = github_description.completed_reply(template, request.method, reply.status, reply.body)
-    return Reply(reply.status, body, {"X-OAuth-Scopes": "repo", **reply.headers})
+    return Reply(
+        reply.status, body, {"X-OAuth-Scopes": project.quirks.get("scopes", "repo, workflow"), **reply.headers}
+    )
 
 
 def _found(thing):
@@ -62,6 +65,7 @@ def _pull(project, pull):
         "state": "open" if pull.state == "open" else "closed",
         "title": pull.title,
         "draft": pull.is_draft,
+        "user": _user("bot"),
         "head": {"ref": pull.branch, "sha": pull.head, "repo": {"id": 2 if pull.is_from_fork else 1}},
         "base": {"ref": pull.base, "sha": project.commit_of(pull.base) or "", "repo": {"id": 1}},
         "merge_commit_sha": pull.merged_as or "f" * 40,
@@ -87,7 +91,9 @@ def me(project, request):
 
 @route("GET", R)
 def repository(project, request):
-    return {"id": 1, "has_issues": True}
+    ways = {"allow_squash_merge": "squash", "allow_rebase_merge": "rebase", "allow_merge_commit": "merge"}
+    allowed = {key: way in project.quirks.get("methods", [way]) for key, way in ways.items()}
+    return {"id": 1, "has_issues": True, "full_name": f"{project.quirks.get('owner', 'team')}/project", **allowed}
 
 
 @route("GET", R + "/collaborators/{username}/permission")
@@ -117,10 +123,8 @@ def rules(project, request, name):
 @route("GET", R + "/pulls")
 def pulls(project, request):
     found = [pull for pull in map(project.pull, project.requests) if pull.state == "open"]
-    return [
-        _pull(project, pull)
-        for pull in request.page([p for p in found if f"team:{p.branch}" == request.query["head"]], 30)
-    ]
+    own = [pull for pull in found if f"{project.quirks.get('owner', 'team')}:{pull.branch}" == request.query["head"]]
+    return [_pull(project, pull) for pull in request.page(own, 30)]
 
 
 @route("POST", R + "/pulls")
@@ -149,7 +153,7 @@ def edit_pull(project, request, number):
 
 @route("GET", R + "/pulls/{pull_number}/reviews")
 def reviews(project, request, number):
-    states = {"approval": "APPROVED", "changes": "CHANGES_REQUESTED"}
+    states = {"approval": "APPROVED", "changes": "CHANGES_REQUESTED", "comment": "COMMENTED"}
     page = request.page(project.pull(number).reviews, 30)
     return [{"id": one.id, "user": _user(one.by), "body": one.text, "state": states[one.kind]} for one in page]
 
@@ -158,6 +162,8 @@ def _merge(project, request, pull):
     """Like GitHub, it lets an administrator past the rules. Returns why not."""
     if request.body["sha"] != pull.head:
         return "Head branch was modified. Review and try the merge again."
+    if (way := request.body["merge_method"]) not in project.quirks.get("methods", [way]):
+        return f"{way.capitalize()} merges are not allowed on this repository."
     if project.obstacles(pull) and request.user != "writer":
         return "Required status check is expected."
     if project.has_queue and request.user != "writer":
@@ -212,7 +218,7 @@ def check_runs(project, request, commit):
         }
         for check in project.checks_of(commit)
         if check.log is not None
-    ] + project.quirks.get("more_runs", [])
+    ] + [run for run in project.quirks.get("more_runs", []) if run.get("head_sha", commit) == commit]
     return {"total_count": len(runs), "check_runs": request.page(runs, 30)}
 
 
@@ -229,7 +235,9 @@ def statuses(project, request, commit):
 
 @route("GET", R + "/actions/runs")
 def workflows(project, request):
-    return {"workflow_runs": request.page(project.quirks.get("workflows", []), 30)}
+    head = request.query.get("head_sha")
+    flows = [flow for flow in project.quirks.get("workflows", []) if flow.get("head_sha", head) == head]
+    return {"workflow_runs": request.page(flows, 30)}
 
 
 @route("GET", R + "/actions/runs/{run_id}/jobs")

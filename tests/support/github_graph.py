@@ -11,7 +11,8 @@ interface Actor { login: String! }
 type User implements Actor { login: String! }
 type Bot implements Actor { login: String! }
 type PageInfo { hasNextPage: Boolean!  endCursor: String }
-type PullRequestReviewComment { id: ID!  body: String!  author: Actor }
+enum PullRequestReviewCommentState { PENDING SUBMITTED }
+type PullRequestReviewComment { id: ID!  body: String!  state: PullRequestReviewCommentState!  author: Actor }
 type Comments { pageInfo: PageInfo!  nodes: [PullRequestReviewComment] }
 type PullRequestReviewThread implements Node {
   id: ID!  isResolved: Boolean!  path: String!  line: Int  comments(first: Int, after: String): Comments!
@@ -81,7 +82,11 @@ def _pull(project, pull):
 
 
 def _thread(thread):
-    comments = [{"id": f"C_{note.id}", "body": note.text, "author": _author(note.by)} for note in thread.notes]
+    states = {"comment": "SUBMITTED", "draft": "PENDING"}  # GitHub shows the viewer their own drafts
+    comments = [
+        {"id": f"C_{note.id}", "body": note.text, "state": states[note.kind], "author": _author(note.by)}
+        for note in thread.notes
+    ]
     place = {"id": f"T_{thread.id}", "isResolved": thread.is_resolved, "path": thread.path, "line": 1}
     return {"__typename": "PullRequestReviewThread", **place, "comments": _connection(comments)}
 

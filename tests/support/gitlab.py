@@ -12,6 +12,7 @@ P = "/projects/{project}"
 M = P + "/merge_requests/{number}"
 STATES = {"passed": "success", "failed": "failed", "pending": "running"}
 OBSTACLES = {
+    "threads": "discussions_not_resolved",
     "conflict": "conflict",
     "behind": "need_rebase",
     "checks": "ci_must_pass",
@@ -91,6 +92,7 @@ def _request(project, pull):
         "target_branch": pull.base,
         "source_project_id": 2 if pull.is_from_fork else 1,
         "target_project_id": 1,
+        "author": {"id": PEOPLE["bot"], "username": "bot"},
         "sha": pull.head,
         "merge_commit_sha": pull.merged_as
         if pull.merged_as and project.git("rev-parse", f"{pull.merged_as}^2")

@@ -25,6 +25,10 @@ defaultBranch = main
 [protocol "file"]
 allow = always
 """
+NEWEST_GIT = Path(__file__).parents[2] / ".tools/git/bin/git"
+NEWEST_FORMATS = (
+    "[init]\ndefaultRefFormat = reftable\ndefaultObjectFormat = sha256\n[worktree]\nuseRelativePaths = true\n"
+)
 # What every agent script can use. $T is the ticket, $N the attempt, and $OUT a folder that the test can read.
 PRELUDE = """#!/bin/bash
 T=$TOWPATH_TICKET STAGE=$TOWPATH_STAGE N=$TOWPATH_ATTEMPT
@@ -66,7 +70,9 @@ class TestRepo:
     __test__ = False
     common = {}  # variables for every repository of this session
 
-    def __init__(self, folder):
+    def __init__(self, folder, *, newest_git=False):
+        """`make newest-git` asks for that everywhere."""
+        newest_git = newest_git or bool(os.environ.get("NEWEST_GIT"))
         self.folder = Path(folder).resolve()
         self.root = self.folder / "repo"
         self.remote = self.folder / "remote.git"
@@ -74,7 +80,7 @@ class TestRepo:
         self.home = self.folder / "home"
         for path in (self.root, self.out, self.home, self.folder / "tmp"):
             path.mkdir(parents=True)
-        (self.home / ".gitconfig").write_text(GITCONFIG)
+        (self.home / ".gitconfig").write_text(GITCONFIG + NEWEST_FORMATS * newest_git)
         self.env = {
             "PATH": os.pathsep.join([str(Path(TOWPATH).parent), *system_path()]),
             "HOME": str(self.home),
@@ -85,6 +91,10 @@ class TestRepo:
             "OUT": str(self.out),
             **self.common,
         }
+        if newest_git:
+            (self.folder / "newest").mkdir()
+            (self.folder / "newest/git").symlink_to(NEWEST_GIT)
+            self.env["PATH"] = f"{self.folder / 'newest'}{os.pathsep}{self.env['PATH']}"
         self.hold = self.script("hold", HOLD)
         self.git("init", "-q")
         self.commit({"README.md": "A project.\n"}, "Begin")

@@ -25,6 +25,7 @@ class Request:
     path: str
     session: str
     body: dict
+    login: str = ""
 
     @property
     def is_anthropic(self):
@@ -213,7 +214,8 @@ class _Handler(BaseHTTPRequestHandler):
         if "contents" in body:  # Gemini CLI sends no id, but each session opens with its own checkout and prompt
             context, *prompt = body["contents"][0]["parts"]
             session = json.dumps([context["text"].partition("Directory Structure")[0], prompt[:1]])
-        self._send(self.server.model.reply_to(Request(self.path, session, body)))
+        login = self.headers["x-api-key"] or (self.headers["authorization"] or "").removeprefix("Bearer ")
+        self._send(self.server.model.reply_to(Request(self.path, session, body, login)))
 
     def _send(self, reply):
         self.send_response(reply.status)

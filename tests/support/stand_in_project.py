@@ -74,6 +74,7 @@ class Rule:
     checks: tuple = ()
     approvals: int = 0
     up_to_date: bool = False
+    resolved: bool = False
 
 
 def locked(method):
@@ -97,6 +98,7 @@ class Project:
         self.pull_numbers = count(1) if self.kind == "gitlab" else self.issue_numbers
         self.issues, self.requests, self.checks, self.rules, self.label_names = {}, {}, {}, {}, set()
         self.has_queue = False
+        self.on_push = lambda pull: None  # with the base that it had then: a change of base starts nothing
         self.quirks = {}  # what only one face knows; each lists its own
         self.bare, person = repo.folder / "forge.git", repo.folder / "forge-for-people.git"
         repo.git("init", "-q", "--bare", "--template=", str(self.bare))
@@ -140,8 +142,9 @@ class Project:
 
     def pull(self, number):
         pull = self.requests.get(number)
-        if pull and pull.state == "open":
-            pull.head = self.commit_of(pull.branch) or pull.head
+        if pull and pull.state == "open" and (head := self.commit_of(pull.branch) or pull.head) != pull.head:
+            pull.head = head
+            self.on_push(pull)
         return pull
 
     def add_pull(self, branch, base, title, body):
@@ -150,7 +153,7 @@ class Project:
         return self.pull(pull.number)
 
     def verdicts(self, pull):
-        return {review.by: review for review in pull.reviews}
+        return {review.by: review for review in pull.reviews if review.kind != "comment"}
 
     def is_behind(self, pull):
         return self.git("merge-base", "--is-ancestor", f"refs/heads/{pull.base}", pull.head) is None
@@ -164,6 +167,7 @@ class Project:
             "checks": any(name not in checks or checks[name].state != "passed" for name in rule.checks),
             "changes": pull.base in self.rules and "changes" in verdicts,
             "approval": verdicts.count("approval") < rule.approvals,
+            "threads": rule.resolved and not all(thread.is_resolved for thread in pull.threads),
         }
         return [name for name, is_there in found.items() if is_there]
 
@@ -174,7 +178,7 @@ class Project:
         base, tree = self.commit_of(pull.base), self.merged_tree(pull)
         parents = ["-p", base, *(["-p", pull.head] if method == "merge" else [])]
         # Left to itself a forge takes the messages of the commits, trailers and all.
-        own = self.git("log", "-1", "--format=%B", pull.head) if method == "squash" else f"Merge {pull.branch}"
+        own = self.git("log", "-1", "--format=%B", pull.head) if method != "merge" else f"Merge {pull.branch}"
         pull.merged_as = self.git("commit-tree", tree, *parents, "-m", message or own)
         assert self.git("update-ref", f"refs/heads/{pull.base}", pull.merged_as, base) is not None
         pull.state, pull.queued = "merged", ""
@@ -188,8 +192,8 @@ class Project:
         return self.commit_of(branch) is not None
 
     @locked
-    def protect(self, checks=(), approvals=0, up_to_date=False, base="main"):
-        self.rules[base] = Rule(tuple(checks), approvals, up_to_date)
+    def protect(self, checks=(), approvals=0, up_to_date=False, base="main", resolved=False):
+        self.rules[base] = Rule(tuple(checks), approvals, up_to_date, resolved)
         (self.bare / "hooks").mkdir(exist_ok=True)
         self.local.script(self.bare / "hooks/update", PROTECTING_HOOK.format(base=base))
 

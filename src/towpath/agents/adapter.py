@@ -24,6 +24,7 @@ class Invocation:
     project_commands: tuple[Command, ...] = ()
     most_usd: float | None = None
     is_confined: bool = False  # by Towpath's sandbox
+    cache: str = ""  # the folder for its commands' caches
 
     @property
     def writes(self) -> bool:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from towpath.agents import acp_presets, permissions
+from towpath.agents import acp_presets, claude_permissions, permissions
 from towpath.agents.programs import program_name
 from towpath.model import Agent, UserError, replace
 
@@ -16,6 +16,7 @@ PACKAGES = {
     "gemini": "@google/gemini-cli",
     "opencode": "opencode-ai",
 }
+TESTED_VERSIONS = {"claude": "2.1.358", "codex": "0.177.3", "gemini": "0.72.0", "opencode": "1.19.5"}
 
 # For each program: the variable that moves its folder, what it writes, and what in there could start commands.
 _OWN_FILES = {
@@ -65,6 +66,15 @@ def _check_rules(name: str, agent: Agent) -> None:
                 f"agents.{name} has the rule {rule!r}, which would match nothing.",
                 f'Write it like "Bash(npm *)". The tools are {", ".join(permissions.TOOLS)}.',
             )
+
+
+def is_sandboxed(agent: Agent) -> bool:
+    """By the program's own sandbox."""
+    return (
+        claude_permissions.is_sandboxed(agent)
+        if agent.kind == "claude"
+        else agent.kind == "codex" and agent.sandbox is not False
+    )
 
 
 def own_files(agent: Agent, env: Mapping[str, str]) -> tuple[list[Path], list[Path]]:

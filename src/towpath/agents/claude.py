@@ -13,7 +13,7 @@ from towpath.agents import claude_permissions, reports, shell
 from towpath.agents.adapter import AgentState, Invocation, json_object, number, part, parts, usage_from
 from towpath.agents.programs import program
 from towpath.git import Git
-from towpath.model import Activity, Agent, Session, Usage, UserError, one_line
+from towpath.model import Activity, Agent, Session, Usage, UserError, one_line, replace
 from towpath.model.attempt import Trouble, TroubleKind
 
 _PER_MODEL = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
@@ -21,6 +21,10 @@ _PER_CALL = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_
 _TROUBLES: dict[str, TroubleKind] = {
     "rate_limit": "limited",
     "authentication_failed": "bad_login",
+    "cloud_credential_error": "bad_login",
+    **dict.fromkeys(
+        ("oauth_org_not_allowed", "account_on_hold", "verification_required", "model_not_found"), "refused"
+    ),
     "billing_error": "no_credit",
     "server_error": "overloaded",
     "overloaded": "overloaded",
@@ -99,7 +103,8 @@ class Claude:
 
     def _system(self, event: dict[str, Any]) -> Iterator[Activity]:
         if event.get("subtype") == "init" and isinstance(event.get("session_id"), str):
-            self.state.session = Session(self.call.name, event["session_id"])
+            earlier, known = self.state.session or self.call.session, Session(self.call.name, event["session_id"])
+            self.state.session = earlier if earlier and earlier.id == known.id else known
             self._checkout = self._checkout or (Path(event["cwd"]) if isinstance(event.get("cwd"), str) else None)
         elif event.get("subtype") == "permission_denied":
             tool, subject = self._tools.pop(str(event.get("tool_use_id")), (str(event.get("tool_name")), ""))
@@ -110,7 +115,7 @@ class Claude:
             # The trouble stands until the service answers, so a turn that times out meanwhile is not the work's fault.
             if kind := _TROUBLES.get(str(event.get("error"))):
                 self.state.trouble = Trouble(kind, f"{answer}.")
-                self.state.hopeless |= kind == "bad_login"  # it would retry for three minutes
+                self.state.hopeless |= kind in ("bad_login", "refused")  # it would retry for three minutes
 
     def _assistant(self, event: dict[str, Any]) -> Iterator[Activity]:
         message = part(event, "message")
@@ -130,10 +135,7 @@ class Claude:
 
     def _result(self, event: dict[str, Any]) -> None:
         state, text = self.state, str(event.get("result") or "")
-        # `total_cost_usd` and `modelUsage` run on across resumes; this field alone is a delta.
-        deltas = part(event, "model_usage_since_last_result")
-        spent = [usage_from(part(counts), _PER_MODEL, "costUSD") for counts in deltas.values()]
-        self._settled = state.usage = sum(spent or [usage_from(part(event, "usage"), _PER_CALL)], self._settled)
+        self._settled = state.usage = self._settled + self._spent(event)
         self._live.clear()
         state.completed = not event.get("is_error")
         if state.completed:
@@ -150,9 +152,24 @@ class Claude:
         elif kind := _TROUBLES.get(self._error_class):
             state.trouble = Trouble(kind, state.error, self._resets_at if kind == "limited" else None)
 
+    def _spent(self, event: dict[str, Any]) -> Usage:
+        """The documented cost runs on across resumes. A field that is not documented gives the difference itself."""
+        session, models = self.state.session, _summed(part(event, "modelUsage"))
+        total = replace(models, cost_usd=number(event.get("total_cost_usd")) or models.cost_usd)
+        before = session.total if session and (session.total.cost_usd or 0) <= (total.cost_usd or 0) else Usage()
+        self.state.session = session and replace(session, total=total)
+        if deltas := part(event, "model_usage_since_last_result"):
+            return _summed(deltas)
+        tokens = total.since(before) if models.tokens else usage_from(part(event, "usage"), _PER_CALL)
+        return replace(tokens, cost_usd=total.cost_usd and total.cost_usd - (before.cost_usd or 0))
+
     def conclude(self) -> None:
         if self._checkout and claude_permissions.is_sandboxed(self.call.agent):
             _remove_placeholders(self._checkout)
+
+
+def _summed(by_model: dict[str, Any]) -> Usage:
+    return sum((usage_from(part(counts), _PER_MODEL, "costUSD") for counts in by_model.values()), Usage())
 
 
 def _moment(day: str, time: str) -> float | None:

@@ -5,12 +5,12 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 from functools import cache
 
 from towpath.agents import guards, shell
 from towpath.agents.adapter import Invocation
 from towpath.model import Agent
+from towpath.system import host
 
 # A fixed list leaves out sub-agents, schedulers and worktree tools, and whatever a later version adds.
 _READ_TOOLS = ("Read", "Grep", "Glob", "Bash")
@@ -25,7 +25,7 @@ _SANDBOX_NOTE = (
 
 @cache
 def sandbox_works() -> bool:
-    if sys.platform == "darwin":
+    if host.is_mac():
         return True
     if not (shutil.which("bwrap") and shutil.which("socat")):
         return False
@@ -84,7 +84,10 @@ def _sandbox(call: Invocation) -> dict[str, object]:
         **({"enableWeakerNestedSandbox": True} if call.is_confined and os.getuid() == 0 else {}),
         "network": {"allowLocalBinding": True, **({"allowedDomains": ["*"]} if call.agent.network else {})},
         # It would leave every branch and Towpath's state writable, and hold the repository's config.lock.
-        "filesystem": {"denyWrite": [str(call.git_dir)] if call.git_dir else []},
+        "filesystem": {
+            "denyWrite": [str(call.git_dir)] if call.git_dir else [],
+            "allowWrite": [call.cache] * bool(call.cache),
+        },
         "credentials": {"envVars": [{"name": name, "mode": "deny"} for name in _LOGINS]},
     }
 
@@ -120,8 +123,8 @@ def way_past(call: Invocation, output: str) -> str:
         return guards.rule_past(call, rail)
     if not is_sandboxed(call.agent):
         return ""
-    if "deny network-outbound" in output:
+    if re.search(r"deny(?:\(\d+\))? network-", output):  # macOS counts them
         return f"set {call.table}.network = true"
-    if "Read-only file system" in output or "deny file-write" in output:
+    if "Read-only file system" in output or re.search(r"deny(?:\(\d+\))? file-write", output):
         return f'add "Edit(//FOLDER/**)" to {call.table}.allow or set {call.table}.sandbox = false'
     return ""

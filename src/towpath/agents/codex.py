@@ -17,6 +17,7 @@ from towpath.system.files import write_atomically
 _USAGE = ("input_tokens", "output_tokens", "cached_input_tokens", "cache_write_input_tokens")
 _MOST_NETWORK_WAITS = 4
 _KINDS: tuple[tuple[str, TroubleKind], ...] = (
+    (r"hit your spend cap|To use Codex with your ChatGPT plan", "no_credit"),
     (r"usage limit|status:? 429", "limited"),
     (r"Quota exceeded|out of credits", "no_credit"),
     (r"status:? 40[13]|Missing environment variable|\b(?:log|sign) ?in again|[Nn]ot logged in", "bad_login"),

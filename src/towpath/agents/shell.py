@@ -2,9 +2,9 @@
 
 import re
 import shlex
-import sys
 
 from towpath.model import Command, text_of
+from towpath.system import host
 
 _INTERPRETER = re.compile(r"(?:\S*/)?(?:(?:ba|z|da)?sh|python[\d.]*|node|ruby|perl|env)")
 _QUOTED = r"""'[^']*'|"(?:\\.|[^"\\])*\""""
@@ -40,4 +40,4 @@ def dies_with_sandbox(command: str) -> bool:
     """Whether it leaves a job in the background. On Linux a sandbox kills that, in silence, as the command returns."""
     bare = re.sub(_QUOTED, "", re.sub(_HERE_DOCUMENT, "", command, flags=re.DOTALL))
     detaches = re.search(r"(?<![&<>|\\])&(?![&>])|\bsetsid\s+(?:-f|--fork)", bare)
-    return sys.platform == "linux" and bool(detaches) and not re.search(r"\b(?:wait|p?kill)\b", bare)
+    return not host.is_mac() and bool(detaches) and not re.search(r"\b(?:wait|p?kill)\b", bare)

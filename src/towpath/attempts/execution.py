@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from towpath.agents import catalog
+from towpath.agents import catalog, logins
 from towpath.agents.adapter import Adapter, AgentState, Invocation
 from towpath.agents.command import RESULT_FILE
 from towpath.agents.loop_detection import MOST_RESUMES, LoopDetector
@@ -163,6 +163,7 @@ class Execution:
             trouble=state.trouble if outcome == "trouble" else None,
             session=self._located(state.session) or self._progress.session,
             usage=self._spent,
+            agent_error=state.error if outcome == "failed" and spec.agent and spec.agent.kind != "command" else "",
         )
 
     def _located(self, session: Session | None) -> Session | None:
@@ -181,10 +182,14 @@ class Execution:
             commands,
             None if spec.allowance.usd is None else spec.allowance.usd - (self._spent.cost_usd or 0),
             spec.settings.sandbox,
+            f"{self._env['TMPDIR']}/.cache" if spec.settings.sandbox or catalog.is_sandboxed(spec.agent) else "",
         )
         adapter = self._adapter = adapter_for(call)
         argv, added = adapter.launch()
-        env = {**self._env, **added, **spec.agent.env}
+        payer = logins.payer(spec.agent, self._env)
+        env = {name: value for name, value in self._env.items() if not (payer and name in payer.withheld)}
+        env |= environment.own_caches(call.cache) if call.cache else {}
+        env |= {**added, **spec.agent.env}
         git_dir = worktrees.git_dir_of(checkout.path) or checkout.path
         env |= environment.guard_rails(env, checkout.repo.home, git_dir, hide_forge=spec.agent.kind != "command")
         env |= environment.finding(program_name(spec.agent), env, self._folder.exchange / "bin")

@@ -16,7 +16,7 @@ import psutil
 from towpath.checkouts import sandbox
 from towpath.checkouts.environment import ATTEMPT_MARKER
 from towpath.model.text import MOST_LINE
-from towpath.system import processes, spawn
+from towpath.system import host, processes, spawn
 from towpath.system.files import changed_since
 from towpath.system.wake_pipe import WakePipe
 
@@ -91,11 +91,12 @@ class ProcessTree:
         self._has_children = True
         self._active_at = self._sampled_at = time.monotonic()
         self._cpu = 0.0
+        self._known: list[psutil.Process] = []
 
     def run(self, argv: list[str], cwd: Path, env: dict[str, str], stdin: Path, *, in_order: bool = False) -> Ending:
         """Raises OSError if the program cannot be started. `in_order` joins standard error to standard output."""
         self._cwd, self._marker = cwd, env[ATTEMPT_MARKER]
-        self._adopts = processes.adopt_orphans()
+        self._adopts, self._began = host.adopt_orphans(), time.time() - 2  # start times are known only to the second
         signal.signal(signal.SIGCHLD, lambda *_: None)  # a handler, so that the signal wakes the loop
         try:
             with stdin.open("rb") as source:
@@ -111,7 +112,7 @@ class ProcessTree:
                 return self._follow()
         finally:
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-            processes.adopt_orphans(False)
+            host.adopt_orphans(False)
 
     def _follow(self) -> Ending:
         terms = self._terms
@@ -198,7 +199,11 @@ class ProcessTree:
     def _members(self) -> list[psutil.Process]:
         if self._adopts and not self._has_children:
             return []
-        found = [] if self._adopts else processes.marked(ATTEMPT_MARKER, self._marker)
-        with suppress(psutil.Error):
+        found = []
+        if not self._adopts:  # macOS hides the environment of its own programs, such as `sleep` and `bash`
+            found = processes.marked(ATTEMPT_MARKER, self._marker) + processes.in_session(self._child.pid, self._began)
+            found += processes.with_descendants(processes.living(self._known))
+        with suppress(*processes.UNREADABLE):
             found += psutil.Process().children(recursive=True)
-        return processes.living(set(found))
+        self._known = processes.living(set(found))
+        return self._known

@@ -4,12 +4,12 @@ import json
 import os
 import shlex
 import shutil
-import sys
 from functools import cache
 from pathlib import Path
 
 from towpath.agents import guards
 from towpath.git import Repo, runner, worktrees
+from towpath.system import host
 from towpath.system.files import names_in, write_atomically
 
 ATTEMPT_MARKER = "TOWPATH_ATTEMPT_ID"
@@ -45,8 +45,15 @@ def own_packages(checkout: Path, *, is_writers: bool) -> dict[str, str]:
     """uv and pnpm link one file into every environment, so a writer's edit to its own would reach the check's."""
     names = ("npm_config_package_import_method", "pnpm_config_package_import_method")
     pnpm = dict.fromkeys(names, "clone-or-copy") if (checkout / "pnpm-lock.yaml").exists() else {}
-    uv = {"UV_LINK_MODE": "copy"} if sys.platform == "linux" else {}  # on macOS it clones, which is safe
+    uv = {"UV_LINK_MODE": "copy"} if not host.is_mac() else {}  # on macOS it clones, which is safe
     return uv | pnpm if is_writers else {}
+
+
+def own_caches(folder: str) -> dict[str, str]:
+    """For an agent in a sandbox, which may not write to the person's. Nor can it then spoil what a check would read."""
+    names = {"UV_CACHE_DIR": "uv", "GOCACHE": "go-build", "npm_config_cache": "npm", "PIP_CACHE_DIR": "pip"}
+    os.makedirs(folder, exist_ok=True)
+    return {variable: f"{folder}/{name}" for variable, name in names.items()}
 
 
 def guard_rails(env: dict[str, str], folder: Path, git_dir: Path, *, hide_forge: bool) -> dict[str, str]:

@@ -155,7 +155,7 @@ def _save_strays(checkout: Checkout, found: warm.Comparison) -> None:
     git_dir, top = worktrees.git_dir_of(checkout.path), f"{checkout.path}/"
     if not store.is_for_writers(checkout.path) or git_dir is None:
         return
-    times = (stat_of(git_dir / name) for name in ("HEAD", "index"))
+    times = (stat_of(git_dir / name) for name in ("HEAD", "reftable/tables.list", "index"))
     if found.edited or any(each and each.st_mtime > checkout.noted_at() for each in times):
         contents = snapshots.read_contents(checkout.git, None, checkout.leave_out())
         commits.archive(checkout.git, _STRAYS, snapshots.commit_for(checkout.git, contents, None))

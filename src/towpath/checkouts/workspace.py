@@ -10,7 +10,19 @@ from towpath.checkouts import own_change, store
 from towpath.checkouts.checkout import Checkout
 from towpath.checkouts.pool import Pool
 from towpath.checkouts.store import Lease
-from towpath.git import Repo, commits, diffs, merging, snapshots, staging, submodules, true_base, unfinished, worktrees
+from towpath.git import (
+    Repo,
+    commits,
+    diffs,
+    merging,
+    root_refs,
+    snapshots,
+    staging,
+    submodules,
+    true_base,
+    unfinished,
+    worktrees,
+)
 from towpath.git.commit_messages import commit_message
 from towpath.git.runner import nul_joined
 from towpath.git.staging import Staged
@@ -180,9 +192,9 @@ class Workspace:
         staged = staging.stage_all(git, self.base, self.checkout.leave_out(allow_large=self.spec.allow_large), listing)
         head, head_tree = self._return_to_branch()
         merging_in = (git_dir / "MERGE_HEAD").read_text().split() if (git_dir / "MERGE_HEAD").exists() else []
-        used_git = head != self._head or bool(merging_in) or (git_dir / "ORIG_HEAD").exists()
+        used_git = head != self._head or bool(merging_in) or bool(root_refs.read(git_dir, "ORIG_HEAD"))
         if used_git:
-            (git_dir / "ORIG_HEAD").write_text(f"{self._head}\n")  # as git's own commands do; later readings see it too
+            root_refs.write(git_dir, "ORIG_HEAD", self._head)  # as git's own commands do; later readings see it too
         began_on = (
             self.spec.update_to if self.spec.repair and (git_dir / unfinished.CONFLICT_LAID).exists() else self.base
         )
@@ -235,7 +247,7 @@ class Workspace:
 
     def _refuse_if_behind(self) -> None:
         """An agent may check out an earlier commit to look at it, or quit a rebase, and not come back."""
-        if (self.git_dir / "HEAD").read_text().strip() == f"ref: {self.branch}":
+        if root_refs.read(self.git_dir, "HEAD") == f"ref: {self.branch}":
             return
         git = self.git
         head, tip = git.resolve("HEAD"), git.resolve(self.branch)
@@ -265,7 +277,7 @@ class Workspace:
 
     def leave_other_branch(self) -> None:
         """Git lets a worktree switch to any branch that the person does not have checked out."""
-        head = (self.git_dir / "HEAD").read_text().strip()
+        head = root_refs.read(self.git_dir, "HEAD")
         if head.startswith("ref: ") and head != f"ref: {self.branch}" and (commit := self.git.resolve("HEAD")):
             self.git.run("update-ref", "--no-deref", "HEAD", commit)
 
@@ -273,7 +285,7 @@ class Workspace:
         """The branch's commit and tree."""
         git = self.git
         tip, _, tree = git.out("for-each-ref", "--format=%(objectname) %(tree)", self.branch).partition(" ")
-        if tip and (self.git_dir / "HEAD").read_text().strip() == f"ref: {self.branch}":
+        if tip and root_refs.read(self.git_dir, "HEAD") == f"ref: {self.branch}":
             return tip, tree
         head = git.resolve("HEAD") or tip or self.spec.commit
         if tip and not git.is_ancestor(tip, head):

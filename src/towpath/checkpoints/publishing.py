@@ -81,10 +81,13 @@ class _Push:
         self._objections: dict[str, tuple[Objection, ...]] = {}
         self._warnings: list[str] = []
         self._unnamed: set[str] = set()
+        self._refused: dict[str, str] = {}
 
     def report(self) -> Published:
-        pushed = {name: self._remote.prefix + ref for name, ref in self._pushed.items()}
-        return Published(pushed, self._objections, self._lost, tuple(dict.fromkeys(self._warnings)))
+        pushed = {name: self._remote.prefix + ref for name, ref in self._pushed.items() if ref not in self._refused}
+        said = next(iter(self._refused.values()), "")
+        detail = said and f"It refused {listed(list(self._refused))}, and has all the others. {said}"
+        return Published(pushed, self._objections, self._lost, tuple(dict.fromkeys(self._warnings)), detail)
 
     def pack(self, tickets: Sequence[Ticket], items: Sequence[Outgoing], *, fresh: bool) -> None:
         """The mirror is trusted at first, since the push's leases will show if it is wrong."""
@@ -113,7 +116,7 @@ class _Push:
             return
         if ledger.NAME in self._there:  # unchanged, it is still the lease on our ownership
             self._updates.setdefault(ledger.NAME, self._there[ledger.NAME])
-        self._remote.push(self._updates, self._there)
+        self._refused = self._remote.push_each(self._updates, self._there, ledger.NAME)
 
     def _may_name(self, ticket_id: str, title: str, listing: ownership.Ledger) -> bool:
         """An id that the remote has already is not held back, or its checkpoint could never be deleted."""

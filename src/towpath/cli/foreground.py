@@ -15,7 +15,7 @@ from towpath.cli.convergence import print_verdict
 from towpath.cli.output import COLOURS, clock, print_styled, remark, say, spending, styled
 from towpath.cli.status import print_questions, print_rows
 from towpath.commands.project import Project
-from towpath.commands.run import dry_run
+from towpath.commands.run import dry_run, paying
 from towpath.commands.run import start as operation
 from towpath.commands.settings import settings_file
 from towpath.commands.views import digest_text, logs, status
@@ -65,6 +65,8 @@ def run_in_foreground(project: Project, started: Started, slots: int | None = No
     session = operation.EngineRun(project, progress, slots)
     for line in settings_file.ignored(project.repo, Path.cwd()):
         remark(line, "yellow")
+    for line in paying.lines(session.settings):
+        remark(line)
     if started.briefs is None:
         for line in dry_run.pushes(project, session.settings):
             remark(line, "yellow" if line.startswith("Warning") else None)

@@ -110,12 +110,14 @@ class Project:
             return False
         import psutil
 
+        from towpath.system.processes import UNREADABLE
+
         own = psutil.Process()
         places = [os.environ.get("TOWPATH_CHECKOUT", "")]
         for ancestor in own.parents():  # the variable is easily unset
             try:
                 places.append(ancestor.environ().get("TOWPATH_CHECKOUT", ""))
-            except psutil.Error:
+            except UNREADABLE:
                 continue
         is_marked = (
             bool({"TOWPATH_TICKET", "TOWPATH_ATTEMPT"} & os.environ.keys()) and "TOWPATH_CHECKOUT" not in os.environ

@@ -2,8 +2,10 @@
 
 limited      until the reset time, or a growing pause where none is given
 overloaded   a growing pause
-no_credit, bad_login   until a person acts
+no_credit, bad_login, refused   until a person acts
 """
+
+import re
 
 from towpath.core import Attempt, Ticket, Transaction, escalation, questions
 from towpath.core.state import Outage
@@ -20,6 +22,7 @@ _WORDS = {
     "overloaded": "cannot reach its service",
     "no_credit": "has no credit left",
     "bad_login": "is not logged in",
+    "refused": "is turned away",
 }
 
 
@@ -101,9 +104,21 @@ def troubled(tx: Transaction, ticket: Ticket, job: Attempt, trouble: Trouble) ->
         tx.note("alert", f"{_question(job.agent, outage)} Its fallback takes over where it can.", ticket)
 
 
+def repeated(tx: Transaction, job: Attempt, error: str) -> Trouble | None:
+    """An error that no adapter knows is the account's, if the very next ticket to fail meets it too."""
+    account, shape = tx.settings.agents[job.agent].account, re.sub(r"[\w-]*\d[\w-]*", "", error)
+    ticket_id, earlier = tx.shared.last_errors.get(account, ("", ""))
+    if shape == earlier and ticket_id != job.ticket:
+        return Trouble("refused", error)
+    tx.shared.last_errors = tx.shared.last_errors | {account: (job.ticket, shape)}
+    return None
+
+
 def worked(tx: Transaction, job: Attempt) -> None:
     account = tx.settings.agents[job.agent].account
     outage = tx.shared.outages.get(account)
+    if account in tx.shared.last_errors:
+        tx.shared.last_errors = {name: last for name, last in tx.shared.last_errors.items() if name != account}
     if outage and job.since > outage.since:
         tx.shared.outages = {name: other for name, other in tx.shared.outages.items() if name != account}
 

@@ -58,8 +58,11 @@ def _changed_outcome(before: Ticket, after: Ticket) -> bool:
 
 
 def _is_about_the_work(tx: Transaction, job: Attempt, result: Result, ticket: Ticket) -> bool:
-    if job.agent in tx.settings.agents and result.trouble and result.trouble.kind != "blocked":
-        accounts.troubled(tx, ticket, job, result.trouble)
+    trouble = result.trouble
+    if job.agent in tx.settings.agents and result.agent_error and not result.usage.output_tokens:
+        trouble = accounts.repeated(tx, job, result.agent_error)
+    if job.agent in tx.settings.agents and trouble and trouble.kind != "blocked":
+        accounts.troubled(tx, ticket, job, trouble)
         return False
     if job.agent in tx.settings.agents and result.outcome == "finished":
         accounts.worked(tx, job)

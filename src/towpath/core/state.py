@@ -79,6 +79,7 @@ class SharedState(Editable):
     settings_id: int = 0  # of those under which the queued tickets' candidates were built
     awaiting_cleanup: tuple[str, ...] = ()
     outages: dict[str, Outage] = {}
+    last_errors: dict[str, tuple[str, str]] = {}  # by account: a ticket, and an error of no known kind that it met
     spent_by_hour: dict[int, Usage] = {}
     recent_usage: dict[str, tuple[Usage, ...]] = {}  # of each agent's last attempts
     push_due: bool = False

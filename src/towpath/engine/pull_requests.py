@@ -5,6 +5,7 @@ from towpath.checkpoints import publishing
 from towpath.core import Ticket, evidence_text
 from towpath.core.backups import is_on
 from towpath.core.jobs import Follow, Followed, MergePull, MergeTried, Ship, Shipped
+from towpath.core.landing import ci
 from towpath.engine import hooks
 from towpath.engine.context import Context
 from towpath.forges import pull_text
@@ -38,6 +39,8 @@ def ship(context: Context, job: Ship) -> Shipped:
         ref = f"refs/heads/{ticket.branch}"
         if refusal := hooks.before_push(context, job.key, ticket.id, job.parent, job.commit, ref, there or ""):
             return Shipped("refused", refusal=refusal)
+        if number and is_as_we_left_it and ticket.pull and ticket.pull.base != job.branch:
+            forge.update_pull(number, base=job.branch)  # first: the base at the push decides which workflows run
         if not (is_as_we_left_it and pull_branches.push(repo, settings, ticket, job.commit, there)):
             if ticket.pull is None:
                 raise UserError(f"Someone pushed to {ticket.branch} at the same moment.")
@@ -110,7 +113,7 @@ def _arrival(context: Context, ticket: Ticket, pull: Pull, tip: str) -> str | No
 
 def _failure_log(context: Context, pull: Pull) -> str:
     parts = []
-    for check in [check for check in pull.checks if check.state == "failed"][:_MOST_LOGS]:
+    for check in [check for check in ci.counted(pull, context.settings.forge) if check.state == "failed"][:_MOST_LOGS]:
         excerpt = Excerpt()
         for line in outgoing.redact(plain(context.forge().check_log(check))).splitlines():
             excerpt.add(line)

@@ -4,14 +4,14 @@ Two short pauses are GitHub's client's own: a second between writes, and up to t
 GitHub gives only when asked again.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Literal, Protocol
 
 from towpath.model import UserError
 from towpath.model.forge import CiCheck, MergeAnswer, Pull, Rights
 
 MergeMethod = Literal["squash", "merge"]
-CheckState = Literal["passed", "pending", "failed"]
+CheckState = Literal["passed", "pending", "failed", "cancelled"]
 
 
 class ForgeDown(UserError):
@@ -70,6 +70,11 @@ def open_once(find: Callable[[], int | None], create: Callable[[], int]) -> int:
         if not number:
             raise
         return number
+
+
+def allowed_method(wanted: MergeMethod, allowed: Collection[str]) -> str:
+    """The branch has one commit, so each of the three lands the same change."""
+    return next((method for method in (wanted, "squash", "rebase", "merge") if method in allowed), wanted)
 
 
 def changes(**fields: str | None) -> dict[str, str]:

@@ -1,10 +1,13 @@
 """What people wrote on a forge, and how Towpath knows its own comments again."""
 
 import hashlib
+import re
 from collections.abc import Callable, Iterable, Sequence
 
 from towpath.model import Record, plain
 from towpath.model.forge import Remark
+
+_NO_REQUEST = re.compile(r"(?is)\s*(?:/\w.*|(?:lgtm|looks good(?: to me)?|thanks?(?: you)?|ship it|\+1)?\W*)")
 
 
 class Post(Record, frozen=True):
@@ -25,6 +28,16 @@ def thread(notes: Sequence[Post], path: str, line: int | None, can_write: Callab
 
 def request_for_changes(note: Post) -> Remark:
     return Remark(f"review-{note.id}", note.author, plain(note.text).strip() or "Changes were requested.")
+
+
+def of_author(posts: Iterable[Post], author: str, can_write: Callable[[str], bool]) -> list[Remark]:
+    """With their own token a person is the pull request's author, and can say what they want only in a comment.
+
+    Praise, a command to a bot, and Towpath's own words ask nothing of the builder.
+    """
+    own = (post for post in posts if post.author == author and "<!-- towpath:" not in post.text)
+    asking = [post for post in own if not _NO_REQUEST.fullmatch(post.text)]
+    return [Remark(f"comment-{p.id}", author, plain(p.text).strip(), stands=False) for p in asking if can_write(author)]
 
 
 def marked(text: str, key: str) -> str:

@@ -65,6 +65,31 @@ class RemoteRefs:
             return self.mirrored()
         return wanted
 
+    def push_each(self, updates: dict[str, str | None], leases: dict[str, str], anchor: str) -> dict[str, str]:
+        """One ref that the remote refuses must not keep the others back. Returns those, each with the remote's words.
+
+        `anchor` goes with every push, as its lease is what allows the others.
+        """
+        try:
+            self.push(updates, leases)
+        except GitFailed as error:
+            if "remote rejected" not in error.cause or len(updates) < 2:
+                raise
+        else:
+            return {}
+        first, refused = {name: commit for name, commit in updates.items() if name == anchor}, {}
+        if first:
+            self.push(first, leases)
+        leases = leases | {name: commit for name, commit in first.items() if commit}
+        for name in (name for name in updates if name != anchor):
+            try:
+                self.push(first | {name: updates[name]}, leases)
+            except GitFailed as error:
+                if "remote rejected" not in error.cause:
+                    raise
+                refused[name] = error.cause
+        return refused
+
     def push(self, updates: dict[str, str | None], leases: dict[str, str]) -> None:
         """All or nothing, where the remote can. None deletes a ref."""
         said = self.try_push(self.prefix, updates, leases)

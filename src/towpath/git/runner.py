@@ -30,6 +30,7 @@ _SETTINGS = (
     "core.checkStat=default",
     "core.safecrlf=false",
     "core.quotePath=false",
+    "worktree.useRelativePaths=false",  # ours move, and are known by their absolute paths
     "core.fsync=objects,reference",
     "core.fsyncMethod=batch",
     "core.filesRefLockTimeout=3000",

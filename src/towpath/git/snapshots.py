@@ -9,7 +9,7 @@ import shutil
 from pathlib import Path
 from typing import NamedTuple
 
-from towpath.git import Git, GitFailed, commits, unfinished
+from towpath.git import Git, GitFailed, commits, root_refs, unfinished
 from towpath.git.staging import LeaveOut, Staged, stage_all
 
 SUBJECT = "checkpoint: unreviewed, unverified"
@@ -62,7 +62,7 @@ def _read(git: Git, git_dir: Path, base: str | None, leave_out: LeaveOut) -> Con
             index.unlink()
             scratch.run("read-tree", head or "--empty")
         on_disk = stage_all(scratch, base or head, leave_out)
-    held = [(git_dir / name).read_text().split() for name in _IN_PROGRESS if (git_dir / name).is_file()]
+    held = [root_refs.read(git_dir, name).split() for name in _IN_PROGRESS]
     is_merging = (git_dir / "MERGE_HEAD").is_file()
     index_tree = None if written.returncode else written.stdout.decode().strip()
     before = tuple(filter(None, map(git.resolve, unfinished.start_of(git_dir))))

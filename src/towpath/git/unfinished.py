@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from towpath.git import Git, diff_text
+from towpath.git import Git, diff_text, root_refs
 from towpath.model import UserError, listed, storable
 from towpath.system.files import read_small
 
@@ -27,7 +27,8 @@ class Unfinished(UserError):
 
 
 def operation(git_dir: Path) -> str:
-    name = next((name for mark, name in _OPERATIONS.items() if (git_dir / mark).exists()), "")
+    marks = root_refs.marks(git_dir)
+    name = next((name for mark, name in _OPERATIONS.items() if mark in marks or (git_dir / mark).exists()), "")
     return "revert" if name == "cherry-pick" and read_small(git_dir / "sequencer/todo").startswith("revert") else name
 
 
@@ -61,8 +62,7 @@ def quit_all(git: Git, git_dir: Path) -> None:
     """Forget every operation, and leave the files as they are."""
     if name := operation(git_dir):
         git.run(name, *(("reset", "HEAD") if name == "bisect" else ("--quit",)), check=False)
-    for mark in ("MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "CHERRY_PICK_HEAD", "REVERT_HEAD", CONFLICT_LAID):
-        (git_dir / mark).unlink(missing_ok=True)
+    root_refs.delete(git_dir, "MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "CHERRY_PICK_HEAD", "REVERT_HEAD", CONFLICT_LAID)
 
 
 def start_of(git_dir: Path) -> tuple[str, ...]:
@@ -70,6 +70,6 @@ def start_of(git_dir: Path) -> tuple[str, ...]:
     name = operation(git_dir)
     folder = "rebase-merge" if (git_dir / "rebase-merge").exists() else "rebase-apply"
     marks = {"rebase": f"{folder}/orig-head", "am": "ORIG_HEAD", "merge": "ORIG_HEAD", "bisect": "BISECT_START"}
-    head = read_small(git_dir / marks.get(name, "sequencer/head")) if name else ""
-    stashed = read_small(git_dir / folder / "autostash") or read_small(git_dir / "MERGE_AUTOSTASH")
+    head = root_refs.read(git_dir, marks.get(name, "sequencer/head")) if name else ""
+    stashed = read_small(git_dir / folder / "autostash") or (head and root_refs.read(git_dir, "MERGE_AUTOSTASH"))
     return (head, stashed or head) if head else ()

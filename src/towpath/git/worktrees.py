@@ -81,6 +81,7 @@ def git_dir_of(path: Path) -> Path | None:
         git_dir = path / (path / ".git").read_text().removeprefix("gitdir: ").strip()
     except (OSError, UnicodeDecodeError):
         return None
+    git_dir = git_dir.resolve() if ".." in git_dir.parts else git_dir  # `git worktree repair` may have made it relative
     return git_dir if (git_dir / "HEAD").exists() else None
 
 

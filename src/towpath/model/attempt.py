@@ -34,7 +34,7 @@ Outcome = Literal[
     "trouble",  # see Result.trouble
 ]
 Refused = Literal["work", "message"]
-TroubleKind = Literal["blocked", "limited", "no_credit", "bad_login", "overloaded"]
+TroubleKind = Literal["blocked", "limited", "no_credit", "bad_login", "refused", "overloaded"]
 
 
 class Trouble(Record, frozen=True):
@@ -140,6 +140,7 @@ class Result(Record, frozen=True, tag="attempt", rename=_STORED_AS):
     exit_code: int | None = None
     report: Report = Report()
     trouble: Trouble | None = None
+    agent_error: str = ""  # what the program said, where it failed for a cause that its adapter does not know
     work: Work | None = None
     changed: tuple[str, ...] = ()
     onto: str = ""

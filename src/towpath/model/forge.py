@@ -17,13 +17,14 @@ class Rights(Record, frozen=True):
     knows_all_writers: bool = True  # else some people with write access are taken for strangers
     can_look_up_writers: bool = True  # else a look at what one of those people said is refused
     sees_all_checks: bool = True  # else only those of the forge's own CI, and commit statuses
+    can_push_workflows: bool | None = None
 
 
 class CiCheck(Record, frozen=True):
     """The latest check run, status or job of one name. `handle` is the client's own, for fetching its log."""
 
     name: str
-    state: Literal["passed", "pending", "failed"]
+    state: Literal["passed", "pending", "failed", "cancelled"]
     summary: str = ""
     url: str = ""
     handle: str = ""
@@ -36,6 +37,7 @@ class Remark(Record, frozen=True):
     author: str
     text: str
     path: str = ""
+    stands: bool = True  # else it is a plain comment, which nobody can resolve or withdraw
 
 
 class Pull(Record, frozen=True):
@@ -58,7 +60,7 @@ class Pull(Record, frozen=True):
 class MergeAnswer(Record, frozen=True):
     """`accepted` is only the forge's word: git says whether the work is on the base."""
 
-    outcome: Literal["accepted", "not_yet", "needs_approval", "head_moved", "refused"]
+    outcome: Literal["accepted", "not_yet", "needs_approval", "needs_resolving", "head_moved", "refused"]
     detail: str = ""
 
 
@@ -96,6 +98,9 @@ class PullRequest(Editable):
     is_outdated: bool = False
     green_looks: int = 0  # in a row
     is_green: bool = False
+    expected: tuple[str, ...] = ()  # the checks that ran at the bottom of its stack
+    is_ci_silent: bool = False  # and a person has been told why
+    awaits_base: bool = False  # some of those do not run until it targets the base
     awaits_person: bool = False
     ready_on: Trial | None = None
     blamed: str = ""  # the head whose failure the builder has been told of
@@ -106,7 +111,7 @@ class PullRequest(Editable):
     is_closed: bool = False  # and a person knows it, so another may be opened
     refusals: tuple[str, ...] = ()
     said: str = ""
-    told_of_approval: bool = False
+    told_of: str = ""  # what a person has heard that it needs
     is_settled: bool = False  # nothing is left to tidy on the forge
 
 

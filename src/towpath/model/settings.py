@@ -61,6 +61,7 @@ class Agent(Record, frozen=True):
     slots: Count | None = None
     sandbox: bool | None = None
     network: bool = False
+    use_key: bool = False  # though the program is logged in
     account: str = ""
     fallback: str = ""
 
@@ -170,6 +171,7 @@ class Forge(Record, frozen=True):
     repo: str = ""
     token_env: str = ""
     required_checks: tuple[str, ...] | None = None
+    ignored_checks: tuple[str, ...] = ()
     merge: Literal["person", "auto"] = "person"
     every: Duration = 120.0
     timeout: Duration = 14400.0

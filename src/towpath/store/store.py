@@ -60,6 +60,7 @@ class Store:
             witnessed = self._journal.revision()  # first, since others may commit meanwhile
             self._db = sqlite3.connect(self._path, isolation_level=None, timeout=60, check_same_thread=False)
             self._db.execute("PRAGMA synchronous = FULL")
+            self._db.execute("PRAGMA fullfsync = ON")  # or on macOS a power cut could lose a commit
             if migrations.version(self._db) != len(migrations.STEPS):
                 witnessed = None
                 if not self._upgrade(may_copy=not create):

@@ -12,6 +12,7 @@ import platformdirs
 
 from towpath.model import UserError
 from towpath.model.text import MOST_FILE
+from towpath.system import host
 
 T = TypeVar("T")
 
@@ -29,7 +30,7 @@ def write_atomically(path: Path, data: bytes, *, durable: bool = False, shared: 
             file.write(data)
             if durable:
                 file.flush()
-                os.fsync(file.fileno())
+                host.flush(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
@@ -157,7 +158,7 @@ def in_state_folder(name: str) -> Path:
 def state_folder() -> Path:
     if chosen := os.environ.get("TOWPATH_STATE_DIR"):
         return Path(chosen).resolve()
-    return platformdirs.user_state_path("towpath").resolve()
+    return host.state_root().resolve()
 
 
 def cache_folder() -> Path:

@@ -1,10 +1,8 @@
 """Finding and ending the processes that Towpath started: by ancestry or by a marker, never by name."""
 
-import ctypes
 import os
 import signal
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -17,27 +15,21 @@ from towpath.system import spawn
 from towpath.system.files import private
 
 GRACE = 3.0
-_PR_SET_CHILD_SUBREAPER = 36
-
-
-def adopt_orphans(adopt: bool = True) -> bool:
-    """Make every descendant whose parent dies a child of this process. Only Linux can."""
-    if sys.platform != "linux":
-        return False
-    return bool(ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, int(adopt), 0, 0, 0) == 0)
+# On macOS psutil now and then lets the last two through, where it means that a process cannot be read.
+UNREADABLE = (psutil.Error, OSError, SystemError, RuntimeError)
 
 
 def living(processes: Iterable[psutil.Process]) -> list[psutil.Process]:
     found = []
     for process in processes:
-        with suppress(psutil.Error):
+        with suppress(*UNREADABLE):
             if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
                 found.append(process)
     return found
 
 
 def name_of(process: psutil.Process) -> str:
-    with suppress(psutil.Error):
+    with suppress(*UNREADABLE):
         return process.name()
     return ""
 
@@ -45,7 +37,7 @@ def name_of(process: psutil.Process) -> str:
 def with_descendants(processes: Iterable[psutil.Process]) -> list[psutil.Process]:
     found = set(processes)
     for process in list(found):
-        with suppress(psutil.Error):
+        with suppress(*UNREADABLE):
             found.update(process.children(recursive=True))
     return living(found)
 
@@ -54,21 +46,24 @@ def marked(variable: str, value: str) -> list[psutil.Process]:
     """Processes whose environment carries the marker, and their descendants."""
     found = []
     for pid in psutil.pids():
-        with suppress(psutil.Error, OSError):
+        with suppress(*UNREADABLE):
             process = psutil.Process(pid)
             if pid != os.getpid() and process.environ().get(variable) == value:
                 found.append(process)
     return with_descendants(found)
 
 
-def in_session(leader: int, since: float, folder: Path) -> list[psutil.Process]:
-    """Members of a session that we opened in `folder`, which finds those that emptied their environment."""
+def in_session(leader: int, since: float, folder: Path | None = None) -> list[psutil.Process]:
+    """Members of a session that we opened, which finds those whose environment is empty or cannot be read.
+
+    Long afterwards its number may be another's, and then `folder` says where ours was.
+    """
     found = []
     for pid in psutil.pids():
-        with suppress(psutil.Error, OSError):
+        with suppress(*UNREADABLE):
             process = psutil.Process(pid)
             is_member = leader and os.getsid(pid) == leader and process.create_time() >= since
-            if is_member and Path(process.cwd()).is_relative_to(folder):
+            if is_member and (folder is None or Path(process.cwd()).is_relative_to(folder)):
                 found.append(process)
     return with_descendants(found)
 
@@ -76,13 +71,13 @@ def in_session(leader: int, since: float, folder: Path) -> list[psutil.Process]:
 def cpu_seconds(processes: Iterable[psutil.Process]) -> float:
     total = 0.0
     for process in processes:
-        with suppress(psutil.Error):
+        with suppress(*UNREADABLE):
             total += sum(process.cpu_times()[:4])
     return total
 
 
 def _birth(process: psutil.Process) -> tuple[float, int]:
-    with suppress(psutil.Error):
+    with suppress(*UNREADABLE):
         return process.create_time(), process.pid
     return 0.0, process.pid
 
@@ -95,7 +90,7 @@ def end(find: Callable[[], list[psutil.Process]], pause: Callable[[float], objec
         forced = time.monotonic() > began + GRACE
         # Parents first, or a shell would go on to its next command when its child is ended.
         for process in sorted(left if forced else left - seen, key=_birth):
-            with suppress(psutil.Error):
+            with suppress(*UNREADABLE):
                 process.send_signal(signal.SIGKILL if forced else signal.SIGTERM)
         seen |= left
         pause(0.02)

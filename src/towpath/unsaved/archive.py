@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from towpath.git import Git, GitFailed, Repo, commits, decode, diffs, worktrees
+from towpath.git import Git, GitFailed, Repo, commits, decode, diffs, root_refs, worktrees
 from towpath.system.files import read_small
 from towpath.unsaved.records import Place
 from towpath.unsaved.repository import Repository, lines, rows
@@ -32,7 +32,7 @@ def _logged(git: Git, git_dir: str | Path, ref: str) -> list[str]:
 
 def worktree(repository: Repository, place: Place, name: str) -> list[str]:
     git = repository.git
-    visited = [place.head, *_logged(git, place.git_dir, "HEAD"), read_small(Path(place.git_dir, "ORIG_HEAD"))]
+    visited = [place.head, *_logged(git, place.git_dir, "HEAD"), root_refs.read(place.git_dir, "ORIG_HEAD")]
     if Path(place.git_dir, "refs").exists():
         visited += git.using(GIT_DIR=place.git_dir).out("for-each-ref", "--format=%(objectname)", *PER_WORKTREE).split()
     on_its_branch = [place.head] if place.branch and place.head else []

@@ -7,11 +7,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from towpath.git import Git, GitFailed, commits, decode, diffs
+from towpath.git import Git, GitFailed, commits, decode, diffs, root_refs
 from towpath.git.staging import LeaveOut, is_unedited, reveal_hidden
 from towpath.git.worktrees import FILLING
 from towpath.model import globs
-from towpath.system.files import names_in
 from towpath.unsaved import index, reclaiming
 from towpath.unsaved.records import Files, Place
 from towpath.unsaved.repository import OFFLINE, rows
@@ -52,7 +51,7 @@ def read(place: Place, leave_out: LeaveOut, *, alone: bool = True) -> Files:
 
 
 def _read(place: Place, leave_out: LeaveOut, alone: bool) -> Files:
-    git, top, marks = git_in(place), place.path, names_in(place.git_dir)
+    git, top, marks = git_in(place), place.path, root_refs.marks(place.git_dir)
     folders, hidden, links = index.read(git, place, marks)
     options = [] if alone else ["-c", "core.preloadIndex=false"]
     if minds_case(place):

@@ -2,14 +2,16 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 
+from towpath.system import host
 from towpath.system.files import read_small
 
 
 def of(folder: str) -> list[str]:
     """Each as "name (pid N)". Only root can see other people's."""
     inside = os.path.realpath(folder) + "/"
-    places = _from_proc() if os.path.isdir("/proc/self/fd") else _from_psutil()
+    places = _from_proc() if host.has_proc() else _from_psutil()
     pids = dict.fromkeys(pid for pid, path in places if f"{path}/".startswith(inside))
     return [f"{read_small(f'/proc/{pid}/comm') or 'a process'} (pid {pid})" for pid in pids]
 
@@ -31,8 +33,11 @@ def _from_proc() -> Iterator[tuple[int, str]]:
 def _from_psutil() -> Iterator[tuple[int, str]]:
     import psutil
 
-    for process in psutil.process_iter(["cwd", "exe", "open_files"]):
-        facts = process.info
-        for path in (facts["cwd"], facts["exe"], *(file.path for file in facts["open_files"] or ())):
-            if path:
-                yield process.pid, path
+    from towpath.system.processes import UNREADABLE
+
+    for process in psutil.process_iter():
+        for read in (process.cwd, process.exe):
+            with suppress(*UNREADABLE):
+                yield process.pid, read()
+        with suppress(*UNREADABLE):
+            yield from ((process.pid, file.path) for file in process.open_files())

@@ -177,5 +177,10 @@ def _has_own_commits(git_dir: Path) -> bool:
     """A submodule's repository goes with the worktree, and an archive ref inside it would save nothing."""
     if any("\tcommit" in read_small(log) for log in git_dir.glob("**/logs/HEAD")):
         return True
-    asked = Repository(git_dir, None).git.run("rev-list", "-1", "--reflog", "--not", "--remotes", "--tags", check=False)
+    git = Repository(git_dir, None).git
+    if (git_dir / "reftable").is_dir() and b"\ncommit" in b"\n" + git.run(
+        "log", "-g", "--format=%gs", check=False
+    ).stdout:
+        return True
+    asked = git.run("rev-list", "-1", "--reflog", "--not", "--remotes", "--tags", check=False)
     return bool(asked.stdout or asked.returncode)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from towpath.git import GitFailed, site, worktrees
+from towpath.git import GitFailed, root_refs, site, worktrees
 from towpath.system.files import names_in, read_small
 from towpath.unsaved.records import ANOTHERS, Place
 from towpath.unsaved.repository import Repository
@@ -35,7 +35,7 @@ def read(repository: Repository) -> list[Place]:
             problem = _fault(str(tree.path), git_dir)
             places.append(Place(str(tree.path), git_dir, _commit(tree.head), tree.branch, False, tree.locked, problem))
     for git_dir in (git_dir for group in entries.values() for git_dir in group):
-        if head := read_small(os.path.join(git_dir, "HEAD")):
+        if head := root_refs.read(git_dir, "HEAD"):
             places.append(
                 Place(git_dir, git_dir, _commit(head), problem="git has lost track of where this worktree's folder is")
             )
@@ -47,7 +47,7 @@ def at(repository: Repository, path: str) -> Place | None:
     real, git_dir = os.path.realpath(path), read_small(f"{path}/.git").removeprefix("gitdir: ")
     is_entry = os.path.dirname(git_dir) == f"{repository.common_dir}/worktrees"
     if is_entry and read_small(f"{git_dir}/gitdir") == f"{real}/.git":
-        branch = read_small(f"{git_dir}/HEAD").removeprefix("ref: ")
+        branch = root_refs.read(git_dir, "HEAD").removeprefix("ref: ")
         if branch.startswith("refs/heads/") and (head := repository.git.find(branch)):
             locked = read_small(f"{git_dir}/locked") if os.path.exists(f"{git_dir}/locked") else None
             return Place(real, git_dir, head.id, branch, False, locked)
@@ -55,7 +55,7 @@ def at(repository: Repository, path: str) -> Place | None:
 
 
 def _listed(repository: Repository, path: str, git_dir: str) -> worktrees.Worktree:
-    pointer = read_small(os.path.join(git_dir, "HEAD"))
+    pointer = root_refs.read(git_dir, "HEAD")
     branch = pointer.removeprefix("ref: ") if pointer.startswith("ref: ") else ""
     locked = read_small(f"{git_dir}/locked") if os.path.exists(f"{git_dir}/locked") else None
     return worktrees.Worktree(Path(path), repository.refs.get(branch, "") if branch else pointer, branch, False, locked)

@@ -1,11 +1,9 @@
 """Everything in a repository that keeps commits alive: refs, stashes, detached heads and unfinished operations."""
 
-import os
 from collections.abc import Iterator, Sequence
 
-from towpath.git import decode
+from towpath.git import decode, root_refs
 from towpath.model import one_line, replace
-from towpath.system.files import names_in, read_small
 from towpath.unsaved.records import Place, Root
 from towpath.unsaved.remotes import Remote
 from towpath.unsaved.repository import Repository, rows
@@ -66,10 +64,10 @@ def of_place(repository: Repository, place: Place) -> Iterator[Root]:
     """What would go with this worktree's entry."""
     if place.head and not place.branch:
         yield Root("detached", detached_name(place), place.head)
-    marks = names_in(place.git_dir)
+    marks = root_refs.marks(place.git_dir)
     for name, kind in _HELD_BY_OPERATIONS.items():
         if name.split("/")[0] in marks:
-            for commit in read_small(os.path.join(place.git_dir, name)).split():
+            for commit in root_refs.read(place.git_dir, name).split():
                 yield Root(kind, f"{name} of {place.path}", commit)
     refs = {}
     if place.is_main:

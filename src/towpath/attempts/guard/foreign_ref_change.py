@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from towpath.attempts.guard import shared_refs
-from towpath.git import Repo, worktrees
+from towpath.git import Repo, root_refs, worktrees
 from towpath.model import Settings
 from towpath.system.files import names_in, read_end, stat_of
 
@@ -35,7 +35,7 @@ def moves(repo: Repo, settings: Settings, key: str, own_branch: str, since: floa
     others = [f"{_TICKETS}/{name}" for name in names if not _is_backup(repo, name, own_branch)]
     refs = dict.fromkeys((f"refs/heads/{settings.base}", settings.base_ref, "HEAD", *others))
     found = (_move(repo, ref, key, since, is_reftable=is_reftable) for ref in refs if ref != own_branch)
-    return (*filter(None, found), *(() if is_reftable else _deleted(repo, own_branch, since)))
+    return (*filter(None, found), *_deleted(repo, own_branch, since))
 
 
 def _is_backup(repo: Repo, name: str, own_branch: str) -> bool:
@@ -79,7 +79,7 @@ def _told(ref: str, old: str, new: str) -> str:
 
 def _deleted(repo: Repo, own_branch: str, since: float) -> Iterator[str]:
     """A deleted branch takes its reflog along. Towpath never deletes one that a worktree has checked out."""
-    marks = (f"{repo.common_dir}/{name}" for name in (_TICKETS, "refs/heads", "packed-refs"))
+    marks = (f"{repo.common_dir}/{name}" for name in (_TICKETS, "refs/heads", "packed-refs", "reftable"))
     if not any(_is_newer(path, since) for path in marks):
         return
     for name in repo.checkouts.tickets():
@@ -88,5 +88,5 @@ def _deleted(repo: Repo, own_branch: str, since: float) -> Iterator[str]:
             continue
         folder = repo.checkouts.of_ticket(name)
         git_dir = worktrees.git_dir_of(folder) if repo.git.resolve(ref) is None else None
-        if git_dir and read_end(git_dir / "HEAD", 200).strip() == f"ref: {ref}":
+        if git_dir and root_refs.read(git_dir, "HEAD") == f"ref: {ref}":
             yield f"ran while towpath/{name} was deleted"

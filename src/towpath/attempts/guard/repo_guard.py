@@ -20,7 +20,7 @@ from towpath.attempts.guard import attribution, foreign_ref_change, shared_confi
 from towpath.attempts.guard.attribution import GitCommand
 from towpath.attempts.guard.shared_files import File
 from towpath.attempts.guard.shared_refs import STASH, ReflogEntry
-from towpath.git import Git, GitFailed, Repo, commits, worktrees
+from towpath.git import Git, GitFailed, Repo, commits, root_refs, worktrees
 from towpath.model import Settings, listed, one_line, storable
 from towpath.system.files import names_in, read_record, read_small, write_atomically
 
@@ -328,8 +328,8 @@ class _Comparison:
         for git_dir in worktrees.git_dirs(self._repo.common_dir)[1:]:
             if read_small(f"{git_dir}/locked") == worktrees.LOCK_REASON:
                 continue
-            if f"<{address}>" in read_small(f"{git_dir}/logs/HEAD").partition("\n")[0]:
-                folder = Path(read_small(f"{git_dir}/gitdir")).parent
+            if f"<{address}>" in root_refs.first_mover(git_dir):
+                folder = Path(os.path.normpath(Path(git_dir, read_small(f"{git_dir}/gitdir")))).parent
                 if folder.exists():
                     self._tell(
                         f"An agent or a script added the worktree {folder}. Remove it with `git worktree remove`."

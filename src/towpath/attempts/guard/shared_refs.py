@@ -57,7 +57,7 @@ def moves(repo: Repo, ref: str) -> list[ReflogEntry]:
         ]
     asked = ("log", "-g", "-200", "--no-show-signature", "--format=%H %ge %gs", ref, "--")
     entries = [(*row.split(" ", 2), "")[:3] for row in repo.git.run(*asked, check=False).stdout.decode().splitlines()]
-    olds = [*(commit for commit, _, _ in entries[1:]), "0" * 40]
+    olds = [*(commit for commit, _, _ in entries[1:]), *("0" * len(commit) for commit, _, _ in entries[:1])]
     return [ReflogEntry(old, *entry) for old, entry in zip(olds, entries, strict=False)][::-1]
 
 

@@ -35,7 +35,7 @@ def redacted_result(result: Result, known: Known) -> Result:
     )
     trouble = result.trouble and replace(result.trouble, text=clean(result.trouble.text))
     result = replace(result, tests=result.tests and _redacted_tests(result.tests, known))
-    result = replace(result, message=clean(result.message))
+    result = replace(result, message=clean(result.message), agent_error=clean(result.agent_error))
     return replace(result, detail=clean(result.detail), log=clean(result.log), report=report, trouble=trouble)
 
 

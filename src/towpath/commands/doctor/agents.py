@@ -1,14 +1,17 @@
-"""Examinations of the agents and the check. Programs are looked up and never started."""
+"""Examinations of the agents and the check. A program that the settings name is looked up and never started."""
 
 import os
 import re
 import shlex
 import shutil
+import subprocess
+import tempfile
 from collections.abc import Iterator
 
 from towpath.agents import acp, catalog, claude_permissions, permissions
 from towpath.agents.adapter import Invocation
 from towpath.commands.doctor.context import DoctorContext, Observation
+from towpath.commands.run import paying
 from towpath.model import Command, text_of
 from towpath.unsaved.verdict import shown
 
@@ -48,11 +51,40 @@ def installed(context: DoctorContext) -> Iterator[Observation]:
             )
         elif found := _where(context, program, agent.env.get("PATH")):
             yield Observation("ok", shown(f"{name} is {found}."))
+            if program in catalog.TESTED_VERSIONS and found == shutil.which(program):
+                yield from _version(context, program, found)
         else:
             evidence = shown(f"{name} needs `{program}`, which is not installed or cannot be run.")
             yield Observation(
                 "problem" if name in used else "warning", evidence, _INSTALL.get(program, context.edit_settings)
             )
+
+
+def _version(context: DoctorContext, program: str, path: str) -> Iterator[Observation]:
+    """Only of the program that the person's own shell would start, and with none of their variables."""
+    if os.path.realpath(path).startswith(f"{context.repo.root}/"):
+        return
+    with tempfile.TemporaryDirectory() as home:
+        env = {"PATH": os.environ.get("PATH", os.defpath), "HOME": home}
+        try:
+            said = subprocess.run(
+                [path, "--version"], env=env, cwd=home, input=b"", capture_output=True, timeout=20
+            ).stdout
+        except (OSError, subprocess.TimeoutExpired):
+            said = b""
+    tested, found = catalog.TESTED_VERSIONS[program], re.search(rb"\d+\.\d+\.\d+", said)
+    if found and (version := found[0].decode()) != tested:
+        is_newer = [*map(int, version.split("."))] > [*map(int, tested.split("."))]
+        risk = (
+            "If its output has changed, Towpath may misread it." if is_newer else "It may lack flags that Towpath uses."
+        )
+        than = f"{'newer' if is_newer else 'older'} than the {tested} that was tested"
+        evidence = f"{program} is version {version}, {than}. {risk}"
+        yield Observation("warning", evidence, f"{_INSTALL[program]}@{tested}")
+
+
+def payers(context: DoctorContext) -> Iterator[Observation]:
+    yield from (Observation("ok", shown(line)) for line in paying.lines(context.settings))
 
 
 def _refused_part(call: Invocation, command: Command) -> tuple[str, str] | None:

@@ -13,6 +13,7 @@ from towpath.commands.recovery import convergence
 from towpath.commands.settings import settings_file
 from towpath.core import Ticket
 from towpath.model import Settings, UserError
+from towpath.system.processes import UNREADABLE
 from towpath.unsaved.records import Convergence
 from towpath.unsaved.remedies import quoted
 
@@ -63,7 +64,7 @@ class DoctorContext:
         """The others that this user may look at."""
         found = []
         for process in psutil.process_iter():
-            with suppress(psutil.Error, OSError):
+            with suppress(*UNREADABLE):
                 if process.pid != os.getpid() and process.status() != psutil.STATUS_ZOMBIE:
                     started, env = process.create_time(), process.environ()
                     found.append(ProcessInfo(process.pid, process.name(), started, process.cwd(), env))

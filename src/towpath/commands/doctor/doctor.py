@@ -18,6 +18,7 @@ CHECKS: dict[str, Callable[[DoctorContext], Iterator[Observation]]] = {
     "scanner": setup.scanner,
     "sandbox": setup.sandboxing,
     "agents": agents.installed,
+    "paying": agents.payers,
     "check": agents.check,
     "base": work.base,
     "forge": forge.rights,

@@ -72,6 +72,12 @@ def _faults(context: DoctorContext, found: Rights, where: Address, issues_are_ba
         yield Observation(
             "problem", f"The token sees no branch {settings.base} in {where.repo}.", context.edit_settings
         )
+    if found.can_push and found.can_push_workflows is False:
+        evidence = (
+            "The token lacks the scope `workflow`, so GitHub refuses to push with it any ticket, checkpoint or pull "
+            "request that changes .github/workflows."
+        )
+        yield Observation("warning", evidence, "gh auth refresh --scopes workflow")
     if ships and found.can_read_checks and not found.sees_all_checks:
         evidence = (
             f"On {where.repo} the token sees GitHub Actions and commit statuses, but no other app's checks, so a pull "

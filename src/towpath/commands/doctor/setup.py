@@ -14,12 +14,13 @@ from towpath.engine import executors
 from towpath.model import UserError, count, listed
 from towpath.prompts import compose
 from towpath.store.damage import Damaged
+from towpath.system import host
 from towpath.unsaved import remedies
 
 
 def git_version(context: DoctorContext) -> Iterator[Observation]:
     said = context.repo.git.out("version")
-    upgrade = "brew install git" if sys.platform == "darwin" else "sudo apt-get install git"
+    upgrade = "brew install git" if host.is_mac() else "sudo apt-get install git"
     if health.is_old_git(said):
         yield Observation("problem", f"{said}; Towpath needs 2.39 or newer.", upgrade)
     else:

@@ -5,7 +5,7 @@ from pathlib import Path
 from towpath.agents.registry import ADAPTERS
 from towpath.attempts.remote import placement
 from towpath.commands.project import Project
-from towpath.commands.run import forecast
+from towpath.commands.run import forecast, paying
 from towpath.commands.settings import settings_file
 from towpath.core import accounts, checks
 from towpath.forges import visibility
@@ -42,7 +42,7 @@ def dry_run(project: Project, settings: Settings) -> DryRun:
         [ticket.id for ticket in stuck],
         steps,
         check_line(settings),
-        permissions(settings),
+        [*permissions(settings), *paying.lines(settings)],
         pushes(project, settings),
         settings_file.ignored(project.repo, Path.cwd()),
     )

@@ -14,6 +14,7 @@ from towpath.checkouts import sandbox
 from towpath.commands.doctor import health
 from towpath.commands.project import Project
 from towpath.commands.recovery import convergence
+from towpath.commands.run import paying
 from towpath.commands.settings import settings_file
 from towpath.commands.views import digest, digest_text, status
 from towpath.core import escalation
@@ -84,7 +85,7 @@ def runnable_settings(project: Project, slots: int | None = None) -> Settings:
             "notify.urls needs Apprise, which is not installed.",
             'Install Towpath with its extra:  pip install ".[notify]"',
         )
-    return replace(settings, slots=slots or settings.slots)
+    return paying.capped(replace(settings, slots=slots or settings.slots))
 
 
 def _check_git(project: Project, settings: Settings) -> None:

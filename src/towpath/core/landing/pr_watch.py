@@ -8,6 +8,7 @@ Each look is judged in this order:
     a conflict, or out of date   brought up to date and shipped again
     new remarks, or red CI       back to the builder, once for each
     put out of the merge queue   a person is asked
+    cancelled, or no CI on it    a person is told, and it is still looked at
     pending                      look again, until the deadline
     green                        merge, or tell a person that it is theirs to merge
 """
@@ -181,8 +182,10 @@ def _still_shows_the_work(tx: Transaction, ticket: Ticket, mine: PullRequest, se
 
 
 def _judge(tx: Transaction, ticket: Ticket, mine: PullRequest, seen: Followed, *, was_enqueued: bool) -> None:
-    pull = seen.pull
-    ci_state, news = ci.state_of(pull, tx.settings.forge), [each for each in pull.remarks if each.id not in mine.heard]
+    pull, lower = seen.pull, stacks.below(tx, ticket)
+    mine.expected, mine.awaits_base = lower.pull.expected if lower and lower.pull else (), False
+    ci_state = ci.state_of(pull, tx.settings.forge, mine.expected)
+    news = [each for each in pull.remarks if each.id not in mine.heard]
     if news:
         mine.heard, mine.heard_at = (*mine.heard, *(each.id for each in news)), mine.head
         detail = "\n\n".join(f"{each.author}{f' on {each.path}' if each.path else ''}: {each.text}" for each in news)
@@ -196,16 +199,41 @@ def _judge(tx: Transaction, ticket: Ticket, mine: PullRequest, seen: Followed, *
     elif was_enqueued and not pull.enqueued:
         text = f"The forge's merge queue put {mine.url} out without merging it. See why there, then retry or reject it."
         questions.ask(tx, ticket, "failed", text)
-    elif ci_state.state == "pending":
+    elif mine.is_ci_silent and ticket.question and ci_state.state in ("pending", "green"):
+        mine.is_ci_silent = False
+        reset_polling(tx, ticket)
+        questions.resume(tx, ticket, ["merge"])
+    elif ci_state.state != "green":
         mine.green_looks, mine.is_green = 0, False
+        if mine.said == one_line(ci_state.why) and not pull.enqueued:  # as at the last look
+            _say_why_ci_is_silent(tx, ticket, mine, ci_state, lower)
         _pending(tx, ticket, mine, _ENQUEUED if pull.enqueued else ci_state.why)
     elif not (ci_state.is_certain or mine.green_looks):
         mine.green_looks = 1
         _pending(tx, ticket, mine, "its checks so far have passed")
     else:
         mine.is_green = True
+        mine.expected = mine.expected or tuple(check.name for check in ci.counted(pull, tx.settings.forge))
         _note_ci(tx, ticket, pull)
         _green(tx, ticket, mine, seen)
+
+
+def _say_why_ci_is_silent(
+    tx: Transaction, ticket: Ticket, mine: PullRequest, ci_state: ci.CiState, lower: Ticket | None
+) -> None:
+    if ci_state.state == "cancelled":
+        text = f"On {mine.url}, {ci_state.why}, and nothing has failed. Run CI again on the forge."
+    elif ci_state.state == "absent" and lower:
+        mine.awaits_base = mine.awaits_person = True
+        text = (
+            f"{mine.url} is stacked on {lower.id}, and not all of CI runs on it ({ci_state.why}). Workflows often run "
+            f"only for pull requests into {tx.settings.base}. Merge {lower.id} first, and this is pushed again for CI."
+        )
+    else:
+        return
+    mine.is_ci_silent = True
+    if not (ticket.question and ticket.question.text == text):
+        questions.ask(tx, ticket, "merge", text)
 
 
 def _note_ci(tx: Transaction, ticket: Ticket, pull: Pull) -> None:
@@ -259,7 +287,9 @@ def _green(tx: Transaction, ticket: Ticket, mine: PullRequest, seen: Followed) -
         _pending(tx, ticket, mine, f"it is stacked on {lower.id}, which must merge first")
     elif seen.pull.enqueued:
         _pending(tx, ticket, mine, _ENQUEUED)
-    elif seen.pull.needs_approval or any(not each.path or mine.heard_at == seen.head for each in seen.pull.remarks):
+    elif seen.pull.needs_approval or any(
+        each.stands and (not each.path or mine.heard_at == seen.head) for each in seen.pull.remarks
+    ):
         _await_approval(tx, ticket, mine)  # a request for changes stands, or a thread got no change in answer
     elif not ticket.question:
         mine.ready_on, mine.awaits_person, mine.said = seen.trial, False, "it is green"
@@ -268,11 +298,11 @@ def _green(tx: Transaction, ticket: Ticket, mine: PullRequest, seen: Followed) -
         questions.resume(tx, ticket, ["merge"])
 
 
-def _await_approval(tx: Transaction, ticket: Ticket, mine: PullRequest) -> None:
-    if not mine.told_of_approval:
-        tx.note("needs_person", f"{mine.url} is green and needs an approval. It merges once it has one.", ticket)
-    mine.told_of_approval = mine.awaits_person = True
-    _pending(tx, ticket, mine, "it needs an approval")
+def _await_approval(tx: Transaction, ticket: Ticket, mine: PullRequest, what: str = "an approval") -> None:
+    if mine.told_of != what:
+        tx.note("needs_person", f"{mine.url} is green and needs {what}. It merges once it has that.", ticket)
+    mine.told_of, mine.awaits_person = what, True
+    _pending(tx, ticket, mine, f"it needs {what}")
 
 
 def merge_tried(tx: Transaction, job: MergePull, result: MergeTried | Unreachable | JobError) -> None:
@@ -289,6 +319,9 @@ def merge_tried(tx: Transaction, job: MergePull, result: MergeTried | Unreachabl
     elif answer.outcome == "needs_approval":
         mine.balked_at = job.head
         _await_approval(tx, ticket, mine)
+    elif answer.outcome == "needs_resolving":
+        mine.balked_at = job.head
+        _await_approval(tx, ticket, mine, "its conversations resolved")
     elif answer.outcome == "not_yet":
         mine.balked_at = job.head
         _pending(tx, ticket, mine, f"the forge will not merge it yet ({answer.detail})")

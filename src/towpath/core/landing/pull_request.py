@@ -100,7 +100,7 @@ def _record(tx: Transaction, ticket: Ticket, job: Ship, result: Shipped) -> None
     pull.has_foreign_commits, pull.said = bool(old and old.has_foreign_commits), "no check has reported yet"
     is_update = old is not None and old.number == result.number
     if old and is_update:
-        pull.heard, pull.told_of_approval = old.heard, old.told_of_approval
+        pull.heard, pull.told_of = old.heard, old.told_of
     tx.note("shipped", f"{'Updated' if is_update else 'Opened'} {result.url}", ticket)
     if checks.command_for(tx.settings, quick=False):
         checks.note_pass(tx, ticket, job.commit)

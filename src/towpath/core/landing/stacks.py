@@ -7,9 +7,8 @@ from towpath.core import Ticket, Transaction
 
 def can_carry(ticket: Ticket) -> bool:
     pull = ticket.pull
-    return bool(
-        pull and pull.is_green and pull.awaits_person and pull.patch == ticket.patch and ticket.stage == "merge"
-    )
+    has_passed = pull is not None and (pull.is_green or pull.awaits_base)  # all that can run on it yet
+    return bool(pull and has_passed and pull.awaits_person and pull.patch == ticket.patch and ticket.stage == "merge")
 
 
 def stack_for(tx: Transaction, blockers: Iterable[str]) -> tuple[str, ...]:

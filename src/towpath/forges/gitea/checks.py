@@ -4,6 +4,7 @@ import re
 from fnmatch import fnmatchcase
 from urllib.parse import urljoin
 
+from towpath.forges.forge import CheckState
 from towpath.forges.gitea import shapes
 from towpath.forges.http import Api, tolerating
 from towpath.model import one_line
@@ -52,9 +53,10 @@ def log(api: Api, repo: str, site: str, check: CiCheck) -> str:
 def _judged(status: shapes.Status, site: str, head: str) -> CiCheck:
     is_passed = status.status in ("success", "skipped", "warning")
     is_job = "/actions/runs/" in status.target_url
+    ending: CheckState = "cancelled" if is_job and status.description == "Has been cancelled" else "failed"
     return CiCheck(
         status.context,
-        "passed" if is_passed else "failed" if status.status in ("failure", "error") else "pending",
+        "passed" if is_passed else ending if status.status in ("failure", "error") else "pending",
         one_line(status.description, 1000),
         urljoin(site, status.target_url) if status.target_url.startswith("/") else status.target_url,
         head if is_job else "",

@@ -1,11 +1,11 @@
 """The client: pull requests, rights and merging."""
 
 from towpath.forges.address import Address
-from towpath.forges.forge import ForgeRefused, MergeMethod
+from towpath.forges.forge import ForgeRefused, MergeMethod, allowed_method
 from towpath.forges.gitea import checks as gitea_checks
 from towpath.forges.gitea import people, shapes
 from towpath.forges.gitea.checks import PAGE
-from towpath.forges.github_style import GitHubStyle
+from towpath.forges.github_style import GitHubStyle, login
 from towpath.forges.http import Api, segment, tolerating
 from towpath.model import replace
 from towpath.model.forge import CiCheck, MergeAnswer, Pull, Rights
@@ -62,7 +62,7 @@ class Gitea(GitHubStyle):
             pull,
             checks=checks,
             required_checks=gitea_checks.required(branch, checks),
-            remarks=tuple(people.open_remarks(self.api, self.repo, number, reviews)),
+            remarks=tuple(people.open_remarks(self.api, self.repo, number, login(raw.user), reviews)),
             must_be_current=is_strict and raw.merge_base != branch.commit.id,
             needs_approval=approvals < branch.required_approvals,
         )
@@ -76,7 +76,10 @@ class Gitea(GitHubStyle):
             return MergeAnswer("head_moved")
         if pull.state != "open":
             return MergeAnswer("accepted") if pull.merged else MergeAnswer("refused", "The pull request is closed.")
-        request = {"Do": method, "head_commit_id": head, "MergeTitleField": title, "MergeMessageField": message}
+        own = self.api.get(self.repo, shapes.Repository)
+        ways = {"squash": own.allow_squash_merge, "rebase": own.allow_rebase, "merge": own.allow_merge_commits}
+        way = allowed_method(method, [each for each, is_allowed in ways.items() if is_allowed])
+        request = {"Do": way, "head_commit_id": head, "MergeTitleField": title, "MergeMessageField": message}
         restraint = {"force_merge": False, "delete_branch_after_merge": False}
         try:
             self.api.send("POST", f"{self.repo}/pulls/{number}/merge", {**request, **restraint})

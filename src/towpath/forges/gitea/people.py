@@ -7,7 +7,7 @@ from typing import TypeVar
 from towpath.forges import remarks
 from towpath.forges.forge import ForgeRefused
 from towpath.forges.gitea import shapes
-from towpath.forges.github_style import Access, User, login
+from towpath.forges.github_style import Access, Comment, User, login
 from towpath.forges.http import Api, segment, tolerating
 from towpath.model.forge import Remark
 
@@ -76,13 +76,16 @@ def verdicts(reviews: list[shapes.Review]) -> list[shapes.Review]:
     return [review for review in last.values() if not review.dismissed]
 
 
-def open_remarks(api: Api, repo: str, number: int, reviews: list[shapes.Review]) -> list[Remark]:
+def open_remarks(api: Api, repo: str, number: int, author: str, reviews: list[shapes.Review]) -> list[Remark]:
     can_write = writers(api, repo, {login(review.user) for review in verdicts(reviews) if review.official})
     found = [
         remarks.request_for_changes(remarks.Post(str(review.id), login(review.user), review.body))
         for review in verdicts(reviews)
         if review.state == "REQUEST_CHANGES" and can_write(login(review.user))
     ]
+    posts = [each.note() for each in api.pages(f"{repo}/issues/{number}/comments", Comment)]
+    posts += [remarks.Post(f"in-{each.id}", login(each.user), each.body) for each in reviews if each.state == "COMMENT"]
+    found += remarks.of_author(posts, author, can_write)
     for review in reviews:
         if not review.comments_count or review.state == "PENDING":
             continue

@@ -13,6 +13,9 @@ class Repository(Record, frozen=True):
     permissions: Permissions = Permissions()
     archived: bool = False
     has_issues: bool = True
+    allow_squash_merge: bool = True
+    allow_rebase: bool = True
+    allow_merge_commits: bool = True
 
 
 class Role(Record, frozen=True):
@@ -55,6 +58,7 @@ class Pull(Record, frozen=True):
     state: str
     head: End
     base: End
+    user: User | None = None
     merged: bool = False
     merge_base: str = ""
     merge_commit_sha: str | None = None

@@ -11,7 +11,7 @@ _UNSEEN = "a check that this token cannot see"
 _STATUS_STATES: dict[str, CheckState] = {"success": "passed", "failure": "failed", "error": "failed"}
 
 
-def read(api: Api, repo: str, pull: shapes.Pull) -> tuple[CiCheck, ...]:
+def read(api: Api, repo: str, pull: shapes.Pull, required: tuple[str, ...]) -> tuple[CiCheck, ...]:
     """A name can come twice, from two workflows or as both a run and a status. Then both must pass."""
     workflows: list[shapes.WorkflowRun] = []
     with tolerating(403, 404):  # read first: one that ends between the two requests then still counts as pending
@@ -24,7 +24,7 @@ def read(api: Api, repo: str, pull: shapes.Pull) -> tuple[CiCheck, ...]:
         workflows = workflows or _workflows(api, repo, pull.head.sha)  # a refusal must not pass for "no CI"
         runs = [job for flow in _current(workflows) for job in _jobs(api, repo, flow)]
     statuses = api.pages(f"{commit}/status", shapes.Status, "statuses")
-    checks = _of_runs(runs, workflows) + [
+    checks = _of_runs(runs, workflows, required) + [
         CiCheck(s.context, _STATUS_STATES.get(s.state, "pending"), one_line(s.description or ""), s.target_url or "")
         for s in statuses
     ]
@@ -57,7 +57,10 @@ def _workflows(api: Api, repo: str, head: str) -> list[shapes.WorkflowRun]:
 
 
 def _current(workflows: list[shapes.WorkflowRun]) -> list[shapes.WorkflowRun]:
-    return list({(flow.workflow_id, flow.event): flow for flow in sorted(workflows, key=lambda flow: flow.id)}.values())
+    """Of two runs in one concurrency group, such as a push's and a pull request's, GitHub cancels one."""
+    latest = {(flow.workflow_id, flow.event): flow for flow in sorted(workflows, key=lambda flow: flow.id)}.values()
+    run = {flow.workflow_id for flow in latest if flow.conclusion != "cancelled"}
+    return [flow for flow in latest if flow.conclusion != "cancelled" or flow.workflow_id not in run]
 
 
 def _jobs(api: Api, repo: str, flow: shapes.WorkflowRun) -> list[shapes.CheckRun]:
@@ -66,17 +69,22 @@ def _jobs(api: Api, repo: str, flow: shapes.WorkflowRun) -> list[shapes.CheckRun
     return [replace(job, app=_ACTIONS, check_suite=shapes.Ref(flow.check_suite_id)) for job in jobs]
 
 
-def _of_runs(runs: list[shapes.CheckRun], workflows: list[shapes.WorkflowRun]) -> list[CiCheck]:
+def _of_runs(
+    runs: list[shapes.CheckRun], workflows: list[shapes.WorkflowRun], required: tuple[str, ...]
+) -> list[CiCheck]:
     """A workflow that starts again on the same commit leaves its old runs in the list, under another suite."""
     current = _current(workflows)
     superseded = {flow.check_suite_id for flow in workflows} - {flow.check_suite_id for flow in current}
     suites: dict[int, dict[str, CiCheck]] = {}
+    endings = {flow.check_suite_id: _state(flow.status, flow.conclusion) for flow in current}
     for run in sorted(runs, key=lambda run: run.id):
         suite = run.check_suite.id if run.check_suite else 0
         if suite not in superseded:
             summary = one_line(": ".join(filter(None, (run.output.title, run.output.summary))), 1000)
             handle = str(run.id) if run.app == _ACTIONS else ""
             state = _state(run.status, run.conclusion)
+            if state == "failed" and endings.get(suite) in ("passed", "pending") and run.name not in required:
+                state = endings[suite]  # only its workflow's end shows whether it has `continue-on-error`
             suites.setdefault(suite, {})[run.name] = CiCheck(run.name, state, summary, run.html_url or "", handle)
     checks = [check for suite in suites.values() for check in suite.values()]
     for flow in current:  # a job that has not started has no run, and a workflow that cannot be read has no jobs
@@ -90,4 +98,6 @@ def _of_runs(runs: list[shapes.CheckRun], workflows: list[shapes.WorkflowRun]) -
 def _state(status: str | None, conclusion: str | None) -> CheckState:
     if status != "completed" or conclusion in (None, "stale"):
         return "pending"
+    if conclusion == "cancelled":
+        return "cancelled"
     return "passed" if conclusion in ("success", "neutral", "skipped") else "failed"

@@ -11,7 +11,7 @@ from towpath.model import Record, one_line, replace
 
 T = TypeVar("T")
 _PAGE = "pageInfo { hasNextPage endCursor }"
-_COMMENTS = f"{_PAGE} nodes {{ id body author {{ kind: __typename login }} }}"
+_COMMENTS = f"{_PAGE} nodes {{ id body state author {{ kind: __typename login }} }}"
 STANDING = f"""query($id: ID!, $after: String) {{ node(id: $id) {{ ... on PullRequest {{
   reviewDecision isInMergeQueue isMergeQueueEnabled
   reviewThreads(first: 50, after: $after) {{
@@ -44,6 +44,7 @@ class Author(Record, frozen=True):
 class Comment(Record, frozen=True):
     id: str
     body: str
+    state: str  # PENDING is the viewer's own draft
     author: Author | None
 
 

@@ -12,10 +12,20 @@ from towpath.model.forge import MergeAnswer
 _POLL_PAUSES = (0.0, 0.5, 1.0, 1.5)  # seconds before each look at a merge under way; most are done by then
 
 
-def obstacle(pull: shapes.Pull, has_queue: bool) -> MergeAnswer | None:
+def methods(repository: shapes.Repository, rules: list[shapes.Rule]) -> set[str]:
+    ways = {"squash": repository.allow_squash_merge, "rebase": repository.allow_rebase_merge}
+    is_linear = any(rule.type == "required_linear_history" for rule in rules)
+    ways["merge"] = repository.allow_merge_commit and not is_linear
+    limits = [rule.parameters.allowed_merge_methods for rule in rules if rule.parameters.allowed_merge_methods]
+    return {way for way, is_allowed in ways.items() if is_allowed}.intersection(*limits)
+
+
+def obstacle(pull: shapes.Pull, has_queue: bool, *, has_open_threads: bool) -> MergeAnswer | None:
     """Given an administrator's token, GitHub would merge a blocked one without being asked to bypass anything."""
     if pull.draft:
         return MergeAnswer("refused", "The pull request is a draft.")
+    if has_open_threads and pull.mergeable_state == "blocked":  # only an administrator can read the rule itself
+        return MergeAnswer("needs_resolving")
     if has_queue or pull.mergeable_state in ("clean", "unstable", "has_hooks"):
         return None
     return MergeAnswer("not_yet", f"its state on GitHub is {pull.mergeable_state}")
@@ -67,6 +77,8 @@ def _declined(said: str) -> MergeAnswer:
     words = said.lower()
     if "head branch was modified" in words or "expected head" in words:
         return MergeAnswer("head_moved", said)
+    if "conversation" in words or "comments must be resolved" in words:
+        return MergeAnswer("needs_resolving", said)
     if "approv" in words or "code owner" in words:
         return MergeAnswer("needs_approval", said)
     is_passing = any(

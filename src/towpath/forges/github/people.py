@@ -47,7 +47,9 @@ def open_remarks(
         notes = [
             remarks.Post(comment.id, comment.author.login, comment.body)
             for comment in thread.comments.nodes
-            if comment.author and comment.author.kind != "Bot"  # here an app can have the same name as a person
+            if comment.state != "PENDING"
+            and comment.author
+            and comment.author.kind != "Bot"  # here an app can have the same name as a person
         ]
         found += remarks.thread(notes, thread.path, thread.line, can_write)
     return tuple(found)

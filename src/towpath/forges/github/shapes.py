@@ -1,5 +1,6 @@
 """The parts of GitHub's REST answers that are read."""
 
+from towpath.forges.github_style import User
 from towpath.model import Record
 
 
@@ -8,7 +9,13 @@ class Ref(Record, frozen=True):
 
 
 class Repository(Record, frozen=True):
+    """Which ways to merge it allows is not shown to every token."""
+
+    full_name: str = ""
     has_issues: bool = True
+    allow_squash_merge: bool = True
+    allow_rebase_merge: bool = True
+    allow_merge_commit: bool = True
 
 
 class Context(Record, frozen=True):
@@ -38,9 +45,11 @@ class Branch(Record, frozen=True):
 class Parameters(Record, frozen=True):
     required_status_checks: list[Context] = []
     required_approving_review_count: int = 0
+    allowed_merge_methods: list[str] | None = None
 
 
 class Rule(Record, frozen=True):
+    type: str = ""
     parameters: Parameters = Parameters()
 
 
@@ -57,6 +66,7 @@ class Pull(Record, frozen=True):
     state: str
     head: End
     base: End
+    user: User | None = None
     draft: bool = False
     merged: bool = False
     merge_commit_sha: str | None = None

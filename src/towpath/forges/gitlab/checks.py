@@ -64,4 +64,4 @@ def _judged(job: shapes.Job) -> CiCheck:
 def _state(status: str, *, may_fail: bool) -> CheckState:
     if status in ("success", "skipped") or (may_fail and status in ("failed", "canceled", "manual")):
         return "passed"
-    return "failed" if status in ("failed", "canceled") else "pending"
+    return "failed" if status == "failed" else "cancelled" if status == "canceled" else "pending"

@@ -71,7 +71,7 @@ class GitLab:
             pull,
             checks=checks.read(self.api, self.repo, project, raw),
             required_checks=checks.required(project),
-            remarks=people.open_remarks(self.api, self.repo, number),
+            remarks=people.open_remarks(self.api, self.repo, number, raw.author),
             # The status names one obstacle at a time, so each is also looked up for itself.
             must_be_current=raw.detailed_merge_status == "need_rebase"
             or bool(is_strict and raw.diverged_commits_count),
@@ -94,9 +94,14 @@ class GitLab:
         status = raw.detailed_merge_status
         if status != "mergeable":
             said = f"its state on GitLab is {status}"
+            if status == "discussions_not_resolved":
+                return MergeAnswer("needs_resolving", said)
             if status in _AWAITING_REVIEW:
                 return MergeAnswer("needs_approval", said)
             return MergeAnswer("refused" if status in _FOR_A_PERSON else "not_yet", said)
+        method = (
+            "squash" if project.squash_option == "always" else "merge" if project.squash_option == "never" else method
+        )
         request = {"sha": head, "squash": method == "squash"}
         wording = {f"{method}_commit_message": f"{title}\n\n{message}".strip(), "should_remove_source_branch": False}
         try:

@@ -24,7 +24,7 @@ def writers(api: Api, project: str) -> Callable[[shapes.User | None], bool]:
     return can_write
 
 
-def open_remarks(api: Api, project: str, number: int) -> tuple[Remark, ...]:
+def open_remarks(api: Api, project: str, number: int, author: shapes.User | None) -> tuple[Remark, ...]:
     path, can_write = f"{project}/merge_requests/{number}", writers(api, project)
     discussions = api.pages(f"{path}/discussions", shapes.Discussion)
     loose = [one for discussion in discussions if discussion.individual_note for one in discussion.notes]
@@ -33,6 +33,8 @@ def open_remarks(api: Api, project: str, number: int) -> tuple[Remark, ...]:
         for reviewer in api.pages(f"{path}/reviewers", shapes.Reviewer)
         if reviewer.state == "requested_changes" and can_write(reviewer.user)
     ]
+    said = (note(one) for one in loose if not one.system)
+    found += remarks.of_author(said, author.username, lambda _: can_write(author)) if author else []
     for discussion in discussions:
         notes = [one for one in discussion.notes if not one.system]
         if not discussion.individual_note and any(one.resolvable and not one.resolved for one in notes):

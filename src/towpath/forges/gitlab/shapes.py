@@ -23,6 +23,7 @@ class Project(Record, frozen=True):
     archived: bool = False
     issues_enabled: bool | None = True
     merge_method: str = "merge"
+    squash_option: str | None = None
     merge_trains_enabled: bool | None = False
     only_allow_merge_if_pipeline_succeeds: bool | None = False
     allow_merge_on_skipped_pipeline: bool | None = False
@@ -55,6 +56,7 @@ class MergeRequest(Record, frozen=True):
     target_branch: str
     source_project_id: int | None
     target_project_id: int
+    author: User | None = None
     sha: str | None = None
     merge_commit_sha: str | None = None
     squash_commit_sha: str | None = None
