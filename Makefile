@@ -21,7 +21,7 @@ quick: .venv/installed-dev
 	$(PYTEST) -m "not slow and not thorough and not real_agents and not gitea and not browser and not temporal"
 
 newest-git: .venv/installed-dev .tools/git/installed
-	NEWEST_GIT=1 $(PYTEST) -m "not gitea and not thorough" $(or $(ONLY),tests/engine tests/safety tests/unsaved)
+	NEWEST_GIT=1 $(PYTEST) -m "not gitea and not thorough and not ref_files" $(or $(ONLY),tests/engine tests/safety tests/unsaved)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

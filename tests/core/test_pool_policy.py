@@ -46,6 +46,8 @@ def test_nobody_waits_for_ever_beside_checkouts_that_keep_changing_hands():
         ("cp -r config .env.d", "config/a.ini", True),
         ("cd packages/web && npm ci", "packages/web/src/a.ts", False),
         ("pip install -e packages/api", "packages/api/a.py", False),
+        ("./install.sh ./libs/core", "libs/core/a.py", True),
+        ("pip install -r reqs/dev.txt", "reqs/base.txt", True),
     ],
 )
 def test_inputs_are_inferred(setup, path, is_input):
@@ -59,6 +61,11 @@ def test_inputs_are_inferred(setup, path, is_input):
         ("python3 -m venv .venv && .venv/bin/pip install '.[test]'", True),
         ("pip install . pytest", True),
         ("make", True),
+        ("npm ci && npm run codegen", True),
+        ("uv sync && uv run manage.py migrate", True),
+        ("pnpm i && buf generate", True),
+        ("bundle && bin/rails db:prepare", True),
+        ("pip install migrate.py", False),
         ("python3 -m venv .venv && .venv/bin/pip install -q -e '.[test]' pytest", False),
         ("pip install -r requirements.txt build", False),
         ("pnpm install --frozen-lockfile", False),
@@ -68,3 +75,17 @@ def test_inputs_are_inferred(setup, path, is_input):
 def test_a_setup_that_builds_is_known_by_its_words(setup, builds):
     assert setup_inputs.builds_from_sources(settings_from(setup=setup), setup, ["node_modules/"]) == builds
     assert not setup_inputs.builds_from_sources(settings_from(setup=setup, setup_inputs=["a"]), setup, ["dist/a"])
+
+
+@pytest.mark.parametrize(
+    ("setup", "made", "builds"),
+    [
+        ("npm ci", ["node_modules/", "src/api/schema.ts"], True),
+        ("python3 tools/prepare.py", ["test.sqlite3"], True),
+        ("uv sync", [".venv/", "a.egg-info/", "src/a/_version.py", "uv.lock"], False),
+        ("pnpm install", ["node_modules/", "web/node_modules/", ".husky/_/h"], False),
+        ('mkdir -p logs; echo "$(date) up" >logs/first 2>&1', ["logs/first"], False),
+    ],
+)
+def test_or_by_what_it_leaves(setup, made, builds):
+    assert setup_inputs.builds_from_sources(settings_from(setup=setup), setup, made) == builds

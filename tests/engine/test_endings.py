@@ -36,10 +36,47 @@ def test_edits_beside_no_change_do_not_land_and_the_person_can_disagree(repo):
     repo.configure(f"echo $N >>a.txt; [ $N != 1 ] || {saying(repo, outcome='no_change', reason='Done before.')}")
     repo.add("a")
     repo.run(expect=1)
-    assert "a.txt is kept, and will not land" in repo.ticket("a")["reason"] and repo.landed() == []
+    assert "a.txt will not land" in repo.ticket("a")["reason"] and repo.landed() == []
     repo.cli("reject", "a", "It is not.")
     repo.run()
     assert "It is not." in repo.prompt("a", attempt=2) and repo.on_main("a.txt") == "1\n2"
+
+
+@pytest.mark.parametrize("first", ["exit 1", """result '{"outcome": "blocked", "reason": "Why?"}'""", "$SAYS_SO"])
+def test_a_draft_does_not_land_on_a_later_no_change(repo, first):
+    says_so = saying(repo, outcome="no_change", reason="Done before.")
+    repo.configure(f"if [ $N = 1 ]; then echo junk >a.txt; {first.replace('$SAYS_SO', says_so)}; else {says_so}; fi")
+    repo.add("a")
+    repo.run(expect=1)
+    repo.cli("tell", "a", "Are you sure?")
+    repo.run(expect=1)
+    assert (repo.landed(), repo.json("show", "a")["question"]) == ([], "no_change")
+
+
+def test_a_reply_to_a_review_is_no_body_and_the_builders_trailers_stay_trailers(repo):
+    credit = f"Co-authored-by: {'Long ' * 12}Name <name@example.com>"
+    first = f"""echo 1 >$T.txt; git add .; git commit -qm "feat: add $T" -m "$([ $T = a ] || echo '{credit}')" """
+    repo.configure(
+        f"if [ $N = 1 ]; then {first}; else echo 2 >$T.txt; {saying(repo, summary='You are right.')}; fi",
+        review='if [ $N = 1 ]; then fail "Not yet"; else pass; fi',
+    )
+    repo.add("a")
+    repo.add("b", after="a")
+    repo.run()
+    assert repo.git("log", "-1", "--format=%B", "main^") == "feat: add a\n\nTowpath-Ticket: a"
+    assert repo.git("log", "-1", "--format=%(trailers)") == f"{credit}\nTowpath-Ticket: b"
+
+
+def test_a_secret_in_a_log_or_a_follow_up_is_masked_in_every_view(repo):
+    key = fakes.SECRETS["aws-id"][0]()
+    build = f"echo $T >$T.txt; {saying(repo, follow_ups=[{'title': f'Rotate {key}'}])}"
+    (repo.out / "key").write_text(key)
+    repo.configure(build, check='[ ! -e a.txt ] || { cat "$OUT/key"; exit 1; }', attempts=1)
+    repo.add("a")
+    repo.run(expect=1)
+    repo.cli("follow-up", "a")
+    shown = "".join(repo.cli(*words.split()).stdout for words in ("show a", "show a --json", "status", "digest"))
+    assert key not in shown and key.lower() not in shown and "[redacted]" in shown
 
 
 def test_a_block_with_a_reason_asks_at_once(repo):
@@ -98,6 +135,7 @@ def test_follow_ups_are_proposed_once_and_queued_only_when_asked(repo):
         ("**SUBJECT:** `fix: it`\n\nWhy.", {"subject": "fix: it", "summary": "Why.", "no_change": False}),
         ("NO CHANGE: It is there.\n\nSee a.py.", {"summary": "It is there.\n\nSee a.py.", "no_change": True}),
         ('Done.\n```json\n{"outcome": "no_change", "reason": "Is so."}\n```', {"summary": "Is so.", "no_change": True}),
+        ("SUBJECT: fix: it\n\n- NO CHANGE: to the API", {"no_change": False}),
         ("NO CHANGE:", {"no_change": False}),
         ("There is no change: in the API.", {"no_change": False}),
         ('It gives:\n```json\n{"a": 1}\n```', {"summary": 'It gives:\n```json\n{"a": 1}\n```'}),

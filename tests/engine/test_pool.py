@@ -89,6 +89,36 @@ def test_setup_runs_again_for_a_new_lock_file_and_not_for_other_files(repo):
     assert len(setups(repo)) == 2
 
 
+@pytest.mark.parametrize(
+    "install",
+    [
+        """D=.venv/lib/python3/site-packages/core.dist-info; mkdir -p $D; cp core/value .venv/value
+        printf '{"url": "file://%s/core", "dir_info": {}}' "$PWD" >$D/direct_url.json""",
+        "mkdir node_modules; cp core/value node_modules/value",
+    ],
+    ids=["python", "node"],
+)
+def test_a_folder_that_was_installed_as_a_copy_is_an_input(repo, install):
+    manifest = '{"dependencies": {"core": "file:core"}}'
+    repo.commit({".gitignore": ".venv\nnode_modules\n", "core/value": "good\n", "package.json": manifest})
+    installer = repo.script("installer", f"#!/bin/sh\n{install}\n")
+    build = f"[ $T = a ] || echo bad >core/value; {WRITE_OWN_FILE}"
+    repo.configure(build, setup=installer, check="cat .venv/value node_modules/value | grep good", attempts=1)
+    repo.add("a")
+    repo.add("b", after="a")
+    repo.run(expect=1)
+    assert repo.landed() == ["a"]
+
+
+def test_modes_and_files_in_gits_folder_do_not_reach_the_next_ticket(repo):
+    repo.commit(IGNORED | {"data/x": "1\n"})
+    steps = 'case $T in a) touch "$(git rev-parse --git-dir)/note";; b) chmod 444 data/x;; c) chmod 700 data;; esac'
+    look = 'echo $(ls -ld data data/x | cut -c1-10) $(ls "$(git rev-parse --git-dir)" | grep note) >>"$OUT/seen"'
+    repo.configure(f"{look}; {steps}; {BUILD}", setup=SETUP)
+    in_turn(repo, *"abcd")
+    assert len(set(repo.read("seen").splitlines())) == 1 and len(setups(repo)) == 3
+
+
 def test_a_setup_that_builds_from_the_sources_never_serves_other_sources(repo):
     repo.commit({".gitignore": "dist/\n", "app": "good\n", "prepare": "#!/bin/sh\nmkdir dist; cat app >dist/app\n"})
     repo.configure(

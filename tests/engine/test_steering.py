@@ -123,6 +123,34 @@ def test_a_revert_that_conflicts_goes_to_a_builder_and_is_reviewed(repo):
     assert repo.on_main("shared.txt") == "first\nmine" and states(repo)["a"] == "reverted"
 
 
+def test_a_revert_that_conflicted_starts_over_behind_its_dependents(repo):
+    repo.commit({"x": "0\n"})
+    repo.configure(
+        """case $T in revert*) result '{"outcome": "blocked", "reason": "b needs it"}';; *) echo $T >x;; esac"""
+    )
+    for name in "ab":
+        repo.add(name, writes=["x"])
+        repo.run()
+    repo.cli("revert", "a")
+    repo.run(expect=1)
+    repo.cli("revert", "a", "--with-dependents")
+    assert "revert-b" in repo.cli("run", "--dry-run").stdout
+    repo.run()
+    assert (repo.on_main("x"), len(repo.starts())) == ("0", 3)
+
+
+def test_cancelling_a_revert_lets_those_behind_go_on(repo):
+    repo.configure("echo $T >$T.txt", stages=["claim", "build", "gate", "merge"], stage={"gate": {"kind": "approval"}})
+    repo.add("a")
+    repo.add("b", after="a")
+    repo.run(expect=1)
+    repo.cli("approve", "a")
+    repo.run(expect=1)
+    for command, question in (("revert a", "blocker"), ("cancel revert-a", "approval"), ("retry revert-a", "blocker")):
+        repo.cli(*command.split())
+        assert repo.json("show", "b")["question"] == question
+
+
 def test_a_revert_that_fails_the_check_asks_the_person_and_no_model(repo):
     repo.configure(check="[ -e a.txt ] || [ ! -e b.txt ]")
     repo.add("a")

@@ -132,7 +132,7 @@ class People:
         if verb in ("tell", "reject", "takeover") and not any(note.kind == "added" for note in self.run.notes):
             truth.by_git.discard(name)
         if any(note.kind == "told" for note in self.run.notes):
-            truth.told[name] = self.run.now
+            truth.told[name], truth.blocked[name] = self.run.now, 0
         if verb == "tell" and (name in truth.held or self.run.state.find(name).status == ticket.status):
             self.run.tick()
             return True

@@ -39,7 +39,8 @@ class PretendGit:
     def undoing(self, name):
         """The patch that reverts a ticket, unless that was reverted in turn. What is undone stays in the set."""
         present = self.patches(self.tips["main"]) | self.patches(self.tips["release"])
-        reverts = (patch for patch, ticket in self.undoes.items() if ticket == name and patch in present)
+        undoers = {ticket_of(patch): ticket for patch, ticket in self.undoes.items() if patch.startswith("revert-")}
+        reverts = (patch for patch in present if self.undoes.get(patch, undoers.get(ticket_of(patch))) == name)
         return next((patch for patch in reverts if not self.undoing(ticket_of(patch))), None)
 
     def is_ancestor(self, commit, of):

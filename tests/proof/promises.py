@@ -193,8 +193,10 @@ def questions_are_settled_and_rounds_are_bounded(run):
 
 
 def _may_skip(run, name, stage, patch):
-    if run.settings.stage[stage].agent and run.state.find(name).request.reverts:
-        return patch in run.truth.inverses or run.settings.stages.index(stage) < run.settings.stages.index("build")
+    is_early = run.settings.stages.index(stage) < run.settings.stages.index("build")
+    is_revert = run.settings.stage[stage].agent and run.state.find(name).request.reverts
+    if is_revert and (patch in run.truth.inverses or is_early):
+        return True
     is_slight = {"min_lines": run.git.lines[patch] < FEWEST_LINES, "paths": run.git.paths[patch] <= {UNREVIEWED_PATH}}
     return stage in OPTIONAL and is_slight.get(run.choices.thrift) and stage not in run.truth.objected[name]
 

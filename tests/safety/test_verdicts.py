@@ -66,6 +66,7 @@ def publish_aside(repo, name, tag="git tag"):
 
 
 @pytest.mark.parametrize("tag", ["git tag", "git tag -am Release"])
+@pytest.mark.ref_files
 def test_a_tag_that_came_with_the_clone_or_a_fetch_is_not_at_risk(repo, tag):
     repo.add_remote()
     publish_aside(repo, "v1", tag)

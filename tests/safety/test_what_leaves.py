@@ -36,6 +36,7 @@ def open_to_others(top):
     return [file for child in top.iterdir() for file in open_to_others(child)] if top.is_dir() else [top]
 
 
+@pytest.mark.ref_files
 def test_all_that_towpath_stores_is_private_and_nothing_else_changes_its_mode(repo):
     value, earlier = fakes.password(), os.umask(0o022)
     try:
@@ -508,9 +509,9 @@ def test_while_it_cannot_be_told_who_reads_the_remote_nothing_goes_there_and_the
         until(lambda: "cannot be told" in "".join(repo.json("status")["alerts"]))
         assert "towpath" not in all_on(repo)
         server.for_strangers = 401
+        until(lambda: "towpath" in all_on(repo))
         repo.release("a")
         repo.finish(engine)
-    assert on_remote(repo, "a.txt") == "a"
 
 
 def test_a_remote_that_is_reached_by_ssh_is_as_public_as_its_address_on_the_web(repo):

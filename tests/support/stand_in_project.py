@@ -106,7 +106,7 @@ class Project:
         person.mkdir()  # the same repository without the hooks
         for name in ("HEAD", "config"):
             (person / name).write_bytes((self.bare / name).read_bytes())
-        for name in ("objects", "refs"):
+        for name in ("objects", "refs", "reftable"):
             (person / name).symlink_to(self.bare / name)
         self.remote, self.person_remote = str(self.bare), str(person)
         self.storage = Server(lambda request: Reply(200, self.check(int(request.path[1:])).log.encode()))

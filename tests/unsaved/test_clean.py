@@ -53,6 +53,7 @@ def test_a_worktree_squash_merged_and_deleted_on_the_remote_is_removed(site):
     assert site.repo.json("clean", "--all", "--apply")["items"] == []
 
 
+@pytest.mark.ref_files
 def test_a_branch_that_cannot_be_deleted_does_not_hide_where_the_files_went(site):
     site.sh('save a 1; squash; echo GOLD >key.secret; touch "$MAIN/.git/refs/heads/topic.lock"')
     item = only(site.clean())

@@ -93,6 +93,7 @@ def test_an_empty_repository_is_converged_and_one_with_no_remote_is_not(repo):
 
 
 @pytest.mark.parametrize("file", ["packed-refs", "config"])
+@pytest.mark.ref_files
 def test_a_repository_that_cannot_be_read_at_all_still_gets_a_verdict(site, file):
     (site.repo.root / ".git" / file).write_text("[rubbish\n")
     assert site.repo.json("convergence", expect=3)["verdict"] == "unknown"
@@ -121,7 +122,7 @@ class TestFetch:
         assert [holding.identity for holding in site.at_risk(fetch=True)] == ["refs/remotes/origin/topic"]
 
     def test_a_later_push_or_prune_outranks_what_it_saw(self, site):
-        site.sh('save a 1; git push -q "$SERVER" topic')
+        site.sh('save a 1; git -C "$SERVER" fetch -q "$MAIN" topic:topic')
         assert site.verdict().verdict == "unconverged"
         assert site.verdict(fetch=True).verdict == site.verdict().verdict == "converged"
         site.sh('git -C "$SERVER" branch -D topic; git fetch -q --prune')

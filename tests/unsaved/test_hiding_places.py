@@ -116,6 +116,7 @@ UNREADABLE = {
 
 
 @pytest.mark.parametrize("name", UNREADABLE)
+@pytest.mark.ref_files
 def test_what_cannot_be_read_is_unknown_and_hides_nothing_else(site, name):
     site.sh(UNREADABLE[name])
     assert site.verdict().verdict == "unknown"

@@ -71,7 +71,9 @@ def from_message(text: str, role: Role) -> Report:
     text = _text(text, MOST_BODY)
     subject, follow_ups = _SUBJECT.search(text), _proposals(_FOLLOW_UP.findall(text))
     words, marks = _NO_CHANGE.subn("", _FOLLOW_UP.sub("", _SUBJECT.sub("", text, count=1)), count=1)
-    report = Report(summary=words.strip(), no_change=bool(marks and words.strip()), follow_ups=follow_ups)
+    report = Report(
+        summary=words.strip(), no_change=bool(marks and words.strip() and not subject), follow_ups=follow_ups
+    )
     return replace(report, subject=one_line(subject[1].strip("*` "), _MOST_LINE)) if subject else report
 
 

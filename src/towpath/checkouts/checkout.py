@@ -36,6 +36,7 @@ class Warm(Record, frozen=True):
     since: float
     has_services: bool  # daemons, or whatever `teardown` ends, whose state cannot be put back
     uses_tmp: bool
+    installed: tuple[str, ...] = ()  # the checkout's own folders, of which the environment has copies
 
 
 class CheckoutRecord(Record, frozen=True):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from towpath.core import setup_inputs
 from towpath.git import GitFailed, Repo, diffs, submodules
-from towpath.model import Settings, storable, text_of
+from towpath.model import Settings, globs, storable, text_of
 from towpath.system.files import read_small, stat_of
 
 CHANGED = "TOWPATH_CHANGED"
@@ -49,8 +49,8 @@ class Recipe:
     @cached_property
     def _script(self) -> str:
         """The command, and the scripts that it names."""
-        named = (word for word in setup_inputs.named_files(self.settings) if re.match(r"\./|.*\.(ba)?sh$", word))
-        files = [self._repo.root / word for word in named]
+        words = setup_inputs.named_files(self.settings)
+        files = [self._repo.root / word for word in words if word.startswith("./") or setup_inputs.is_script(word)]
         return "\n".join((text_of(self.settings.setup or ""), *(read_small(file) for file in files if file.is_file())))
 
     @property
@@ -87,12 +87,14 @@ class Recipe:
                 self._differences[old, new] = None
         return self._differences[old, new]
 
-    def has_same_inputs(self, old: str, new: str, altered: Iterable[str] = ()) -> bool:
-        """`altered` are tracked files that `setup` rewrites, which makes them inputs too."""
+    def has_same_inputs(self, old: str, new: str, used: Iterable[str] = ()) -> bool:
+        """`used` are the files that `setup` rewrote and the folders that it installed, which are inputs too."""
         if not self.settings.setup:
             return True
         if (changes := self.differences(old, new)) is None:
             return False
         paths = [storable(change.path) for change in changes]
         moves_a_pin = any(submodules.GITLINK in (change.old_mode, change.new_mode) for change in changes)
-        return not (moves_a_pin or setup_inputs.are_among(self.settings, paths) or set(paths) & set(altered))
+        patterns = [globs.literal(path) or "**" for path in used]
+        was_used = any(globs.covers(patterns, path) for path in paths)
+        return not (moves_a_pin or was_used or setup_inputs.are_among(self.settings, paths))

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from towpath.checkouts import environment
+from towpath.checkouts import environment, local_packages
 from towpath.checkouts.checkout import Checkout, CheckoutRecord, Warm
 from towpath.checkouts.recipe import Recipe
 from towpath.checkouts.store import beside
@@ -26,6 +26,8 @@ from towpath.system.files import names_in, read_record, read_small, write_atomic
 
 Stamp = tuple[int, int, int, int]  # a file's mode, size and times; a folder has only its mode
 _NOT_PLAINLY_TRACKED = re.compile(rb"\0([^H\0]) ([^\0]*)")
+_PLAINLY_TRACKED = re.compile(rb"\0H ([^\0]*)")
+_NEEDED = re.compile(r"sharedindex\..*|modules|locked|lfs")
 _HISTORY = re.compile(r"[A-Z_]+_(?:HEAD|MSG|EDITMSG|MODE|RR|LOG)|AUTO_MERGE|TOWPATH_\w+|logs|refs|.*\.log")
 _OWN_SETTINGS = ("config.worktree", "info/sparse-checkout")
 
@@ -35,12 +37,15 @@ class AfterSetup(Record, frozen=True):
     stamps: dict[bytes, Stamp]  # parents first
     altered: dict[bytes, bytes | None]  # tracked files as `setup` left them
     git_settings: bytes
+    git_files: list[str]
+    modes: dict[bytes, int]
 
 
 class Contents(NamedTuple):
     outside: dict[bytes, Stamp]  # of the commit, by absolute path, parents first
     edited: list[str]
     hides_files: bool  # the index tells git not to look at some
+    modes: dict[bytes, int]  # of the tracked files and folders whose mode git would not have given them
 
 
 class Comparison(NamedTuple):
@@ -75,12 +80,31 @@ def read(checkout: Checkout, *, with_edits: bool = True) -> Contents:
     assert checkout.notes is not None
     top, asked = bytes(checkout.path), ["ls-files", "-z", "-v", "--cached", "--others", "--directory"]
     asked += ["--modified"] * with_edits
-    entries = _NOT_PLAINLY_TRACKED.findall(b"\0" + checkout.git.run(*asked).stdout)
+    listing = b"\0" + checkout.git.run(*asked).stdout
+    entries = _NOT_PLAINLY_TRACKED.findall(listing)
     folders = (Path(checkout.notes.tmp), *(checkout.path / path for path in submodules.pins(checkout.git)))
     tops = [top + b"/" + path.rstrip(b"/") for tag, path in entries if tag == b"?"]
     tops += [bytes(folder / name) for folder in folders for name in names_in(folder)]
     edited = [decode(path) for tag, path in entries if tag == b"C"]
-    return Contents(_stamps(tops), edited, any(tag not in b"?C" for tag, _ in entries))
+    modes = _odd_modes(top, _PLAINLY_TRACKED.findall(listing)) if with_edits else {}
+    return Contents(_stamps(tops), edited, any(tag not in b"?C" for tag, _ in entries), modes)
+
+
+def _odd_modes(top: bytes, files: list[bytes]) -> dict[bytes, int]:
+    """Git sees no change of mode but the executable bit. The `.git` file shows what a new file gets."""
+    plain = os.lstat(top + b"/.git").st_mode & 0o666
+    folders = {path.rpartition(b"/")[0] for path in files}
+    folders |= {folder[: each.start()] for folder in folders for each in re.finditer(b"/", folder)}
+    odd, root = {}, os.open(top, os.O_RDONLY)
+    for path in (*files, *(folders - {b""})):
+        try:
+            mode = os.lstat(path, dir_fd=root).st_mode
+        except OSError:
+            continue
+        if (mode & 0o666 != plain or (stat.S_ISDIR(mode) and not mode & stat.S_IXUSR)) and not stat.S_ISLNK(mode):
+            odd[path] = mode
+    os.close(root)
+    return odd
 
 
 def is_untouched(checkout: Checkout) -> bool:
@@ -101,17 +125,22 @@ def remember(checkout: Checkout, recipe: Recipe, borrowed: Iterable[str] = ()) -
     """To be called between `setup` and the checkout's first use. `borrowed` files are brought again for each."""
     settings, notes = checkout.settings, checkout.notes
     assert notes is not None
-    found = read(checkout) if settings.setup or settings.copy else Contents({}, [], False)
+    found = read(checkout) if settings.setup or settings.copy else Contents({}, [], False, {})
     own = {bytes(checkout.path / name) for name in borrowed}
     files = [checkout.path / name for name in found.edited if storable(name) in notes.altered]
     if found.hides_files or any(file.is_dir() or file.is_symlink() for file in files):
         return
     has_daemons = bool(settings.setup and processes.marked(environment.CHECKOUT_MARKER, str(checkout.path)))
     uses_tmp = bool(names_in(notes.tmp))
-    warm = Warm(recipe.copies, time.time(), has_daemons or bool(settings.teardown), uses_tmp)
+    installed = local_packages.copied(checkout.path, notes.left)
+    warm = Warm(recipe.copies, time.time(), has_daemons or bool(settings.teardown), uses_tmp, installed)
     stamps = {path: stamp for path, stamp in found.outside.items() if path not in own}
     altered = {bytes(file): file.read_bytes() if file.exists() else None for file in files}
-    save(checkout, AfterSetup(replace(notes, warm=warm), stamps, altered, _git_settings(checkout)))
+    git_files = names_in(git_dir) if (git_dir := worktrees.git_dir_of(checkout.path)) else []
+    save(
+        checkout,
+        AfterSetup(replace(notes, warm=warm), stamps, altered, _git_settings(checkout), git_files, found.modes),
+    )
 
 
 def save(checkout: Checkout, after: AfterSetup) -> None:
@@ -127,7 +156,7 @@ def fits(notes: CheckoutRecord | None, recipe: Recipe, commit: str) -> bool:
         return False
     if recipe.builds_from_sources(notes.left):
         return recipe.differences(notes.setup_tree, commit) == []
-    return recipe.has_same_inputs(notes.setup_tree, commit, notes.altered)
+    return recipe.has_same_inputs(notes.setup_tree, commit, (*notes.altered, *notes.warm.installed))
 
 
 def compare(checkout: Checkout, *, with_edits: bool = True) -> Comparison | None:
@@ -143,6 +172,7 @@ def compare(checkout: Checkout, *, with_edits: bool = True) -> Comparison | None
     changed = {path for path, stamp in after.stamps.items() if (found.outside.get(path) or stamp_of(path)) != stamp}
     strays = {path: stamp for path, stamp in found.outside.items() if path not in after.stamps or path in changed}
     is_intact = all(path.endswith(b".pyc") for path in changed) and _git_settings(checkout) == after.git_settings
+    is_intact &= not with_edits or found.modes == after.modes
     edited = [name for name in found.edited if not _is_as_set_up(checkout.path / name, after)]
     return Comparison(after, strays, edited, is_intact and not (found.hides_files or unfinished.operation(git_dir)))
 
@@ -184,7 +214,7 @@ def reset(checkout: Checkout, found: Comparison, commit: str) -> bool:
             git.run("read-tree", "--reset", "-u", commit)
         git.run("update-ref", "--no-deref", "HEAD", commit)
         put_back_altered(after)
-        _forget_history(checkout, git_dir)
+        _forget_history(checkout, git_dir, after.git_files)
         checkout.record(after.notes)
         return True
     return False
@@ -201,12 +231,14 @@ def restamped(after: AfterSetup) -> AfterSetup:
     return replace(after, stamps={path: stamp for path in after.stamps if (stamp := stamp_of(path))})
 
 
-def _forget_history(checkout: Checkout, git_dir: Path) -> None:
+def _forget_history(checkout: Checkout, git_dir: Path, kept: list[str]) -> None:
     """The last user's reflog and own refs would read as the next one's."""
+    gone = {name for name in names_in(git_dir) if name not in kept and not _NEEDED.fullmatch(name)}
     if (git_dir / "reftable").is_dir():
         own = checkout.git.out("for-each-ref", "--format=delete %(refname)", "refs/worktree", "refs/bisect")
         checkout.git.run("update-ref", "--stdin", stdin=encode(f"{own}\ndelete ORIG_HEAD\n".lstrip()))
         checkout.git.run("reflog", "expire", "--expire=all", "HEAD", check=False)
-        return
-    for path in (git_dir / name for name in names_in(git_dir) if _HISTORY.fullmatch(name)):
+    else:
+        gone |= set(filter(_HISTORY.fullmatch, names_in(git_dir)))
+    for path in (git_dir / name for name in gone):
         worktrees.delete_folder(path) if path.is_dir() else path.unlink()

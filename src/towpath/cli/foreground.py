@@ -130,7 +130,7 @@ class RunDisplay:
         about = f"{note.ticket} [{note.stage}] " if note.ticket else ""
         label = {"landed": "Landed. ", "needs_person": "Needs you: "}.get(note.kind, "")
         ticket = self._latest[0].find(note.ticket) if self._latest else None
-        words = self._project.masked(ticket, note.text) if ticket else note.text
+        words = self._project.masked_line(ticket, note.text) if ticket else note.text
         text = styled(about + label + one_line(words, 500), COLOURS.get(note.kind))
         line = f"{styled(clock(note.at), dim=True)} {text}"
         with suppress(OSError):  # a closed terminal or pipe must not stop the work

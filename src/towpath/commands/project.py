@@ -80,8 +80,13 @@ class Project:
         return self._masks[ticket.id][1]
 
     def masked(self, ticket: Ticket, words: str) -> str:
-        """An agent's words, or the end of a log, without what the scanner has held back from this ticket."""
-        return self.mask(ticket).log(words) if words and ticket.findings.reported else words
+        """An agent's words, or the end of a log, without what looks like a secret."""
+        return words and self.mask(ticket).log(words)
+
+    def masked_line(self, ticket: Ticket, line: str) -> str:
+        """A line of Towpath's own. Most quote nobody, and need not wait for the scanner's patterns to load."""
+        is_quoting = ticket.question and ticket.question.kind in ("failed", "blocked", "no_change", "questions")
+        return self.masked(ticket, line) if is_quoting or ticket.findings.reported else line
 
     def make_store(self) -> None:
         """Before any ticket's branch is made, since a branch without a database reads as a database that was lost."""

@@ -37,6 +37,9 @@ def book(tx: Transaction, usage: Usage) -> None:
     hours = {at: spent for at, spent in tx.shared.spent_by_hour.items() if at > hour - _HOURS_IN_DAY}
     tx.shared.spent_by_hour = hours | {hour: hours.get(hour, Usage()) + usage}
     tx.run.spent += usage
+    limit = Allowance(tx.settings.budget.run_tokens, tx.settings.budget.run_usd)
+    if exceeded(tx.run.spent, limit):
+        tx.run.spent_budget = f"The run's budget is spent: {_spent_words('run', tx.run.spent, limit)}."
 
 
 def _scopes(tx: Transaction, ticket: Ticket) -> dict[str, tuple[Usage, Allowance]]:

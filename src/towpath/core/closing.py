@@ -35,12 +35,14 @@ def answer(tx: Transaction, ticket: Ticket) -> None:
 def reopen(tx: Transaction, ticket: Ticket) -> None:
     tx.shared.awaiting_cleanup = tuple(name for name in tx.shared.awaiting_cleanup if name != ticket.id)
     ticket.claim.started_at = None
+    reverts.reopened(tx, ticket)
     move(tx, ticket, Move.REOPEN, Backlog())
 
 
 def cancel(tx: Transaction, ticket: Ticket, _reason: str) -> None:
     move(tx, ticket, Move.CANCEL, Cancelled(tx.now))
     _closed(tx, ticket, "cancelled", "Cancelled by a person." + (" Its work is kept." if ticket.spend.starts else ""))
+    reverts.cancelled(tx, ticket)
 
 
 def _closed(tx: Transaction, ticket: Ticket, how: str, text: str) -> None:

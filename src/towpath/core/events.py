@@ -118,6 +118,7 @@ class Revert(Record, frozen=True):
 class SettleFollowUps(Record, frozen=True):
     names: tuple[str, ...]
     drop: bool = False
+    masked: dict[str, tuple[str, str]] = {}  # by name, a title and a body without their secrets
 
 
 class MarkRead(Record, frozen=True):

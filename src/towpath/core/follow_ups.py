@@ -61,6 +61,6 @@ def settle(tx: Transaction, event: SettleFollowUps) -> None:
                 settled = replace(each, is_dropped=True)
                 tx.note("dropped", f"A person dropped the follow-up {key}.", ticket)
             else:
-                request = replace(_request(tx, ticket, each.title, each.body), id="")
+                request = replace(_request(tx, ticket, *event.masked.get(key, (each.title, each.body))), id="")
                 settled = replace(each, queued_as=editing.add_one(tx, request).id)
             ticket.follow_ups = tuple(settled if other is each else other for other in ticket.follow_ups)

@@ -142,10 +142,10 @@ class Obstacles:
                 f"`{blockers.way_back(dead)}`, or change the order with `towpath edit {ticket.id} --no-after`."
             )
             return WaitReason("blocker", text)
-        ahead = [name for name in ticket.request.after if not (blockers.frees(tx, name) or name in ticket.claim.stack)]
+        ahead = [name for name in ticket.request.after if not blockers.frees(tx, name)]
         if undoing := [name for name in ahead if name in tx.closed]:
             return WaitReason("blocker", f"It comes after {listed(undoing)}, which is being reverted.")
-        if ahead:
+        if ahead := [name for name in ahead if name not in ticket.claim.stack]:
             return WaitReason("blocker", f"Waits for {listed(ahead)} to land.")
         if tx.run.stopping and is_new:
             return WaitReason("engine", "The engine is stopping and begins no new ticket.")

@@ -62,3 +62,11 @@ def resume(tx: Transaction, ticket: Ticket, settled: Collection[str] = ()) -> No
         move(tx, ticket, Move.RESET, Backlog())
     else:
         move(tx, ticket, Move.RESUME, Active())
+
+
+def withdraw(tx: Transaction, ticket: Ticket, kind: QuestionKind) -> None:
+    """A ticket that a person has taken over stays theirs."""
+    if isinstance(ticket.status, TakenOver):
+        move(tx, ticket, Move.ASK, TakenOver(tuple(each for each in standing(ticket) if each.kind != kind)))
+    elif has(ticket, kind):
+        resume(tx, ticket, [kind])

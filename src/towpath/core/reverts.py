@@ -3,8 +3,7 @@
 from towpath.core import Ticket, Transaction, editing, questions, receipts
 from towpath.core.lifecycle import Move, move
 from towpath.core.status import Active, Reverted
-from towpath.core.ticket import Tries
-from towpath.model import Request, Work, globs, one_line, replace
+from towpath.model import Request, Work, globs, one_line
 from towpath.model.text import MOST_PATTERNS
 
 
@@ -12,7 +11,6 @@ def queue(tx: Transaction, ticket: Ticket, after: tuple[str, ...]) -> Ticket:
     """It is claimed at once, since it needs no agent's slot."""
     assert ticket.landed is not None
     if earlier := tx.find_open(ticket.reverted_by):
-        _put_behind(tx, earlier, after)
         return earlier
     paths = ticket.change.paths if len(ticket.change.paths) <= MOST_PATTERNS else ()
     request = Request(
@@ -32,13 +30,21 @@ def queue(tx: Transaction, ticket: Ticket, after: tuple[str, ...]) -> Ticket:
     return revert
 
 
-def _put_behind(tx: Transaction, revert: Ticket, after: tuple[str, ...]) -> None:
-    """A revert that was asked for alone starts over behind those of its dependents, unless an agent has had it."""
-    is_free = isinstance(revert.status, Active) or questions.has(revert, "failed")
-    if after and after != revert.request.after and revert.change.is_inverse and is_free:
-        revert.request, revert.spend.tries = replace(revert.request, after=after), Tries()
-        questions.resume(tx, revert, ["failed"])
-        editing.refuse_cycles(tx)
+def cancelled(tx: Transaction, revert: Ticket) -> None:
+    """Those that were asked about it can go on."""
+    ticket = tx.find(revert.request.reverts)
+    for other in tx.begun() if ticket and ticket.landed else ():
+        approvals = other.approvals
+        if revert.request.reverts in approvals.reverted_blockers:
+            approvals.reverted_blockers = tuple(sorted({*approvals.reverted_blockers} - {revert.request.reverts}))
+            if not approvals.reverted_blockers:
+                questions.withdraw(tx, other, "blocker")
+
+
+def reopened(tx: Transaction, revert: Ticket) -> None:
+    if (ticket := tx.find(revert.request.reverts)) and ticket.landed and ticket.reverted_by not in tx.tickets:
+        ticket.reverted_by = revert.id
+        _stop_those_behind(tx, ticket, "is being reverted")
 
 
 def made(tx: Transaction, revert: Ticket, work: Work) -> None:

@@ -49,6 +49,7 @@ class Run(Editable):
     notices: tuple[str, ...] = ()  # of changes to the person's repository
     free_disk: int | None = None  # only if it is too little
     spent: Usage = Usage()
+    spent_budget: str = ""  # says so, once that has reached the run's budget
     spares_due: tuple[str, ...] = ()  # the pools that may lack a checkout
     has_prepared_checks: bool = False
     have_spares_failed: bool = False

@@ -55,6 +55,9 @@ def revert(tx: Transaction, event: Revert) -> None:
     after: tuple[str, ...] = ()
     landed = (ticket for ticket in (*others, first) if ticket.landed and ticket.landed.commit)
     for ticket in sorted(landed, key=lambda ticket: ticket.closed_at or 0, reverse=True):
+        earlier = tx.find_open(ticket.reverted_by)
+        if earlier and after and after != earlier.request.after and not _is_landing(tx, earlier):
+            closing.cancel(tx, earlier, "")  # it was made against code that is now going too
         after = (reverts.queue(tx, ticket, after).id,)
 
 

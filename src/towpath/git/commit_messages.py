@@ -8,6 +8,7 @@ from towpath.model import TRAILER, forge_text, plain
 
 _MOST_BODY = 2000
 _WIDTH = 72
+_TRAILER = re.compile(r"(?:[A-Za-z]+(?:-[A-Za-z]+)+|Refs|Fixes|Closes|See): \S")
 _BULLET = re.compile(r"\s*(?:[-*+]|\d+[.)]) +|\s*")
 
 
@@ -17,7 +18,7 @@ def _wrapped(line: str) -> str:
     indent = " " * min(len(mark[0]) if mark else 0, _WIDTH // 2)
     wrapped = textwrap.fill(line, _WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
     # To git and its hooks, a line that starts with # is a comment.
-    return line if len(line) <= _WIDTH else wrapped.replace("\n#", "\n #")
+    return line if len(line) <= _WIDTH or _TRAILER.match(line) else wrapped.replace("\n#", "\n #")
 
 
 def commit_message(subject: str, body: str = "", *, ticket_id: str = "") -> str:
@@ -27,7 +28,9 @@ def commit_message(subject: str, body: str = "", *, ticket_id: str = "") -> str:
     body = "\n".join(map(_wrapped, body.split("\n")))
     text = re.sub(r"(?im)^\s*(towpath-[\w-]+)\s*:", r"\1", f"{subject}\n\n{body}").strip()
     text = forge_text.keeping_ci_on(text)
-    return f"{text}\n\n{TRAILER}: {ticket_id}\n" if ticket_id else f"{text}\n"
+    _, has_body, last = text.rpartition("\n\n")
+    gap = "\n" if has_body and all(map(_TRAILER.match, last.split("\n"))) else "\n\n"  # git reads one block of them
+    return f"{text}{gap}{TRAILER}: {ticket_id}\n" if ticket_id else f"{text}\n"
 
 
 def words_of(ticket: Ticket) -> tuple[str, str]:

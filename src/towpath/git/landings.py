@@ -22,11 +22,19 @@ def is_one_commit(ticket: Ticket) -> bool:
     return bool(ticket.landing and ticket.landing.commit in ticket.change.offered and not ticket.pull)
 
 
+def _is_whole_pull(git: Git, ticket: Ticket, parent: str, commit: str) -> bool:
+    """A squash or a merge, which also has what people pushed to the pull request. A rebase leaves several commits."""
+    if not ticket.pull or f"{TRAILER}: {ticket.id}" in git.out("log", "-1", "--format=%B", parent).splitlines():
+        return False
+    return {storable(change.path) for change in diffs.changes(git, parent, commit)} >= set(ticket.change.paths)
+
+
 def ends(git: Git, ticket: Ticket) -> tuple[str, str] | None:
     """The commits between which its change lies."""
     work, commit = ticket.work, ticket.landing.commit if ticket.landing else ""
     parent = git.resolve(f"{commit}^") if commit else None
-    if work and work.patch and not (parent and is_one_commit(ticket)) and _exists(git, work.head):
+    is_whole = parent and (is_one_commit(ticket) or _is_whole_pull(git, ticket, parent, commit))
+    if work and work.patch and not is_whole and _exists(git, work.head):
         return work.base, work.head
     return (parent, commit) if parent else None
 

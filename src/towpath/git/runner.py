@@ -35,6 +35,7 @@ _SETTINGS = (
     "core.fsyncMethod=batch",
     "core.filesRefLockTimeout=3000",
     "core.packedRefsTimeout=3000",
+    "reftable.lockTimeout=10000",  # one lock serves every ref
     "color.ui=false",
     "gc.auto=0",
     "maintenance.auto=false",

@@ -60,15 +60,15 @@ def waves(state: State, settings: Settings) -> tuple[list[list[Ticket]], list[Ti
     kept = path_locks.LockIndex(path_locks.held(asking, settings))
     tickets = sorted((ticket for ticket in state.tickets.values() if not ticket.question), key=in_turn)
     locks = [path_locks.wanted(ticket, settings) for ticket in tickets]
-    blockers = [set(ticket.request.after) - landed for ticket in tickets]
+    ahead = [set(ticket.request.after) - landed for ticket in tickets]
     blocked: dict[str, list[int]] = defaultdict(list)
-    for turn, names in enumerate(blockers):
+    for turn, names in enumerate(ahead):
         for name in names:
             blocked[name].append(turn)
 
     ready, set_aside = _Ready(locks), defaultdict[int, list[int]](list)
     due: list[int] = []
-    freed = [turn for turn, names in enumerate(blockers) if not names]
+    freed = [turn for turn, names in enumerate(ahead) if not names]
     groups: list[list[Ticket]] = []
     while True:
         for turn in freed:
@@ -89,5 +89,5 @@ def waves(state: State, settings: Settings) -> tuple[list[list[Ticket]], list[Ti
             for other in set_aside.pop(turn, ()):
                 heappush(due, other)
             for other in blocked[name]:
-                blockers[other].remove(name)
-                freed += [other] * (not blockers[other])
+                ahead[other].remove(name)
+                freed += [other] * (not ahead[other])

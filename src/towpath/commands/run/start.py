@@ -167,7 +167,7 @@ class EngineRun:
             seconds=time.time() - began,
             landed=[row for row in shown.tickets if row.state == "landed" and row.id in landed],
             open=[
-                replace(row, reason=row.reason and project.masked(state.tickets[row.id], row.reason))
+                replace(row, reason=row.reason and project.masked_line(state.tickets[row.id], row.reason))
                 for row in shown.tickets
                 if row.id in state.tickets
             ],

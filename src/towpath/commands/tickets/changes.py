@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from towpath.commands.project import Project
+from towpath.commands.views import follow_ups
 from towpath.core import advice
 from towpath.core.events import Add, Decide, Edit, MarkRead, SettleFollowUps, Verb
 from towpath.model import Record, Request, UserError, listed
@@ -97,7 +98,9 @@ def settle_follow_ups(project: Project, names: tuple[str, ...], *, drop: bool = 
     if not names:
         raise UserError("Say which follow-ups.", "List them:  towpath follow-up")
     project.refuse_inside_attempt("queue or drop a follow-up")
-    added = [note.ticket for note in project.submit(SettleFollowUps(names, drop)).notes if note.kind == "added"]
+    shown = follow_ups.proposed(project, [project.ticket(name.partition(":")[0]) for name in names])
+    event = SettleFollowUps(names, drop, {each.id: (each.title, each.body) for each in shown})
+    added = [note.ticket for note in project.submit(event).notes if note.kind == "added"]
     message = f"Dropped {listed(names, 20)}." if drop else f"Queued {listed(added, 20)}."
     return Queued(names[0], message, project.engine is not None, added)
 

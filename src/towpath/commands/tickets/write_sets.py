@@ -9,6 +9,8 @@ from towpath.model import UserError, globs, storable
 
 def anchored(repo: Repo, folder: Path, patterns: tuple[str, ...]) -> tuple[str, ...]:
     """A pattern is from the root, unless it starts with `./` or `../`."""
+    inside = f"{storable(str(repo.here))}/"
+    patterns = tuple(f"/{each.removeprefix(inside)}" if each.startswith(inside) else each for each in patterns)
     if not patterns or folder == repo.here or not folder.is_relative_to(repo.here):
         return patterns
     below = storable(str(folder.relative_to(repo.here)))

@@ -132,7 +132,7 @@ def _weighed(
         removed=removed,
         files=len(files),
         subject=safe(ticket.words[0]),
-        summary=safe(ticket.change.summary or ticket.change.reply),
+        summary=safe(ticket.change.summary or ("" if ticket.landing else ticket.change.reply)),
         attention=[safe(reason.text) for reason in reasons],
         evidence=evidence_text.headline(evidence) if ticket.patch else None,
         tests=evidence_text.in_a_word(evidence) if ticket.patch else "",
@@ -152,6 +152,8 @@ def _weighed(
 
 def _to_do(project: Project, view: StatusView, totals: Totals) -> list[Chore]:
     chores = [Chore(plain(text)) for text in (*view.alerts, *view.notices)]
+    if totals.open and (spent := view.state.shared.run.spent_budget):
+        chores.append(Chore(spent))
     if totals.open and not view.engine.running:
         chores.append(Chore(f"No engine is running, with {count(totals.open, 'ticket')} still to do.", "towpath run"))
     if ahead := status.ahead(project, view.settings):

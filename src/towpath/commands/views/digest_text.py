@@ -112,7 +112,7 @@ def _gist(entry: Entry) -> str:
     """The title is the person's own, so it tells them less than anything that the builder said."""
     if entry.subject == entry.title:
         return entry.summary or entry.title
-    return f"{entry.subject}. {entry.summary}" if entry.summary else entry.subject
+    return f"{entry.subject.rstrip('.')}. {entry.summary}" if entry.summary else entry.subject
 
 
 def _follow_ups(digest: Digest, width: int) -> Iterator[Line]:

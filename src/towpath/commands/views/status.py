@@ -219,7 +219,7 @@ def ahead(project: Project, settings: Settings) -> Ahead | None:
 def with_worktree(project: Project, row: Row) -> Row:
     """With what only a running attempt's folder knows: whether it is still setting up, its worker and its worktree."""
     if row.reason and row.state != "queued":
-        row = replace(row, reason=project.masked(project.ticket(row.id), row.reason))
+        row = replace(row, reason=project.masked_line(project.ticket(row.id), row.reason))
     readiness = AttemptFolder(project.repo.state_dir, row.attempt).readiness() if row.attempt else None
     if readiness and readiness.phase != "ready":
         row = replace(row, doing="setting up" if readiness.phase == "setting up" else "waiting for a checkout")

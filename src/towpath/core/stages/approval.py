@@ -10,8 +10,7 @@ class ApprovalSettings(Record, frozen=True):
 
 
 def before_start(tx: Transaction, ticket: Ticket, name: str) -> None:
-    work = ticket.work
-    look = f" See the change:  git diff {work.base[:12]} {work.head[:12]}" if work and work.patch else ""
+    look = f" See the change:  towpath diff {ticket.id}" if ticket.patch else ""
     questions.ask(tx, ticket, "approval", (tx.settings.stage[name].prompt or "It awaits your approval.") + look)
 
 

@@ -41,17 +41,23 @@ def _take_words(ticket: Ticket, result: Result) -> None:
         change.subject, change.summary = report.subject, report.summary or own_body.strip()
     elif own_subject and not change.last_writer:
         change.subject, change.summary = one_line(own_subject), own_body.strip() or report.summary
-    change.summary, change.reply = change.summary or report.summary, report.summary
+    elif not change.last_writer:
+        change.summary = report.summary
+    change.reply = report.summary
 
 
 def _needs_no_change(tx: Transaction, ticket: Ticket, job: Attempt, result: Result, work: Work) -> bool:
-    """Said of earlier work, it only means that the builder leaves that as it is."""
+    """Said of work that a builder has finished before, it only means that the builder leaves that as it is."""
     change, feedback = ticket.change, ticket.change.feedback
     is_empty = work.patch in ("", change.patch_before_build)
     if not result.report.no_change:
         return False
-    if is_empty or not (ticket.has_built_work or change.had_draft):
-        left = "" if is_empty else f" (what it left in {listed(result.changed, 3)} is kept, and will not land)"
+    if is_empty or not change.last_writer:
+        left = (
+            ""
+            if is_empty
+            else f" (what it left in {listed(result.changed, 3)} will not land unless you tell it to finish that)"
+        )
         change.work, change.is_draft = (work, False) if is_empty else (change.work, True)
         change.reply = words = result.report.summary
         questions.ask_in_brief(tx, ticket, "no_change", f"{job.agent} says that it needs no change{left}:", words)
