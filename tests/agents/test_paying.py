@@ -3,6 +3,7 @@
 import json
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from support.real_agents import KINDS
@@ -13,7 +14,9 @@ from towpath.agents import logins
 from towpath.agents.adapter import Invocation
 from towpath.agents.claude import Claude
 from towpath.agents.codex import trouble_in
-from towpath.model import Agent, Result
+from towpath.core import State, budgets
+from towpath.model import Agent, Result, Settings, Usage
+from towpath.model.settings import Budget
 
 SUBSCRIBER = {"claudeAiOauth": {"accessToken": "dummy-login", "expiresAt": 4e12, "scopes": ["user:inference"]}}
 
@@ -55,6 +58,36 @@ def test_a_plan_is_not_metered_and_a_key_is_used_where_it_is_the_only_login(tmp_
     (tmp_path / ".codex/auth.json").write_text('{"tokens": {"access_token": "dummy"}}')
     assert logins.payer(Agent(kind="codex"), env) == ("your ChatGPT plan", False, ("CODEX_API_KEY",))
     assert logins.payer(Agent(kind="codex", env={"CODEX_API_KEY": "own"}), env).is_metered
+
+
+@pytest.mark.parametrize(
+    ("env", "settings"),
+    [
+        ({}, {"env": {"ANTHROPIC_API_KEY": "dummy"}}),
+        ({}, {"apiKeyHelper": "echo dummy"}),
+        ({}, {"env": {"CLAUDE_CODE_USE_VERTEX": 1}}),
+        ({"ANTHROPIC_API_KEY": "dummy", "ANTHROPIC_BASE_URL": "https://gateway.invalid"}, {}),
+    ],
+)
+def test_a_key_that_was_meant_for_claude_code_is_metered_and_kept(tmp_path, env, settings):
+    log_in(tmp_path)
+    (tmp_path / ".claude/settings.json").write_text(json.dumps(settings))
+    assert logins.payer(Agent(kind="claude"), {"HOME": str(tmp_path), **env})[1:] == (True, ())
+
+
+@pytest.mark.parametrize(("billing", "is_metered"), [("stripe_subscription", False), ("prepaid", True)])
+def test_on_a_mac_only_a_known_subscription_goes_without_a_cap(tmp_path, monkeypatch, billing, is_metered):
+    monkeypatch.setattr(logins.host, "is_mac", lambda: True)
+    (tmp_path / ".claude.json").write_text(json.dumps({"oauthAccount": {"billingType": billing}}))
+    assert logins.payer(Agent(kind="claude"), {"HOME": str(tmp_path)}).is_metered == is_metered
+
+
+@pytest.mark.parametrize(("counted", "is_spent"), [((), True), (("codex",), False)])
+def test_an_attempt_that_states_no_cost_still_counts_unless_its_agent_is_not_metered(counted, is_spent):
+    settings = Settings(agents={"claude": Agent(kind="claude")}, budget=Budget(run_usd=10.0, agents=counted))
+    tx = SimpleNamespace(settings=settings, now=0.0, shared=(shared := State().shared), run=shared.run)
+    budgets.book(tx, "claude", Usage(3_000_000))
+    assert bool(tx.run.spent_budget) == is_spent
 
 
 @pytest.mark.real_agents

@@ -66,3 +66,9 @@ def test_standard_input_is_the_backlog_that_it_agrees_with(add):
 def test_a_pipe_with_a_name_is_known_again_too(repo, add):
     add({"a.jsonl": beads("a")})
     assert repo.sh("towpath add --from <(cat a.jsonl)") == "a"
+
+
+def test_a_queued_item_that_has_gained_a_deferred_blocker_is_named(add):
+    add({"a.jsonl": beads("a", "b")})
+    again = add({"a.jsonl": beads("a", ("b", {"after": ["c"]}), ("c", {"status": "deferred"}))})
+    assert "but still queued: b." in again["remarks"][-1]

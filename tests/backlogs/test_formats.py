@@ -85,6 +85,14 @@ def test_task_master_reads_the_tag_in_use_and_names_the_others(preview):
     assert preview({".taskmaster/state.json": '{"currentTag": "web"}'}, source=".")["ids"] == ["web-1", "web-2"]
 
 
+def test_a_task_waits_for_what_its_subtasks_wait_for(preview):
+    def task(other):
+        return {"subtasks": [{"id": 1, "title": "A", "dependencies": [1, f"{other}.1"]}]}
+
+    assert preview({"a.json": task_master(task(2), {})})["after"] == {"task-1": ["task-2"], "task-2": []}
+    assert preview({"a.json": task_master(task(2), task(1))})["after"] == {"task-1": [], "task-2": []}
+
+
 def test_ralph_is_a_chain_by_priority(preview):
     text = ralph({"priority": 9, "acceptanceCriteria": ["Fast"]}, {"passes": True}, {}, {"priority": 1})
     result = preview({"prd.json": text})
@@ -162,7 +170,11 @@ def test_a_checklist_is_refused_until_it_is_told_how_to_split(preview):
     assert "a = 1" in preview({"TODO.md": "- A\n\n```\na = 1\n```\n- B"}, "--split", "items")["tickets"][0]["body"]
     assert preview({"TODO.md": TODO}, "--split", "headings")["ids"] == ["search", "export"]
     assert preview({"TODO.md": TODO}, "--split", "none")["ids"] == ["TODO"]
-    assert preview({"TODO.md": "* A\n* ~~B~~\n* A\n# Done\n* C"}, "--split", "items")["ids"] == ["a", "a-2"]
+    assert preview({"TODO.md": "* A\n* ~~B~~\n* ~~C~~ D\n* A\n# Done\n* C"}, "--split", "items")["ids"] == [
+        "a",
+        "c-d",
+        "a-2",
+    ]
 
 
 def test_the_headings_that_are_tickets_are_the_highest_that_differ(preview):
@@ -197,6 +209,10 @@ REFUSED = {
     "another tool's tasks": ("tasks.json", '{"tasks": [{"id": 1, "title": "A", "done": true}]}', "no format"),
     "a table": ("a.csv", "id,title\n1,A\n", "no format"),
     "todo.txt": ("todo.txt", "(A) Call +home\nx Buy\n", "no format"),
+    "a feature named like criteria": ("a.md", "# S\n## Email verification\n- [ ] A\n## Billing\n- [ ] B\n", "or many"),
+    "a sentence like criteria": ("a.md", "Verify each by hand.\n\n- [ ] A\n- [ ] B\n", "or many"),
+    "a list of headings": ("TODO.md", "## A\nDo it.\n## B\nAnd that.\n", "no format"),
+    "boxes with no dash": ("TODO.md", "[ ] A\n[ ] B\n", "no format"),
     "a conflict": ("a.jsonl", beads("a") + "<<<<<<< HEAD\n", "not valid JSON on line 2"),
     "a wrong type": ("prd.json", ralph({}, {"passes": "maybe"}), r"\[1\].passes"),
     "an id twice": ("a.json", task_master({}, {"id": 1}), "task 1 twice"),

@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import partial
 
 import pytest
 from support.backlogs import KIRO, SPEC_KIT, TODO, backlog_task, beads, ralph, task_master, write
@@ -45,17 +46,18 @@ CASES = {
 def test_only_the_items_own_marks_change(add, case):
     name, text, options, place, marks = CASES[case]
     ids = add({name: text}, *options)["ids"]
-    origin = Project().ticket(ids[place]).request.origin
+    request = Project().ticket(ids[place]).request
+    origin, mark = request.origin, partial(marking.marked, asked=request.body)
     expected = f"{text}$"
     for old, new in marks.items():
         assert expected.count(old) == 1
         expected = expected.replace(old, new)
     for saved in (str.encode, lambda text: text.replace("\n", "\r\n").encode("utf-8-sig")):
-        marked = marking.marked(saved(text), origin, AT)
+        marked = mark(saved(text), origin, AT)
         assert marked == saved(expected[:-1])
-        assert marking.marked(marked, origin, "later") == marked
-    assert marking.marked(text.encode(), replace(origin, title="Other work"), AT) == text.encode()
-    assert marking.marked(b'{"broken', origin, AT) == b'{"broken'
+        assert mark(marked, origin, "later") == marked
+    assert mark(text.encode(), replace(origin, title="Other work"), AT) == text.encode()
+    assert mark(b'{"broken', origin, AT) == b'{"broken'
 
 
 def test_it_is_refused_where_it_could_not_be_done(repo, add):
@@ -124,3 +126,25 @@ def test_pull_requests_whose_marks_are_neighbours_merge_with_no_agent(repo, forg
     repo.run()
     assert repo.on_main("TODO.md", forge.fetch()) == "- [x] d\n- [x] e"
     assert sorted(repo.starts()) == ["d build", "e build"]
+
+
+def test_only_what_the_ticket_held_is_ticked(add):
+    def marked(name, text):
+        request = Project().ticket(name).request
+        return marking.marked(text.encode(), request.origin, AT, request.body).decode()
+
+    text = "## API\n- [ ] Add tests\n## CLI\n- [ ] Add tests\n"
+    api, _ = add({"TODO.md": text}, "--split", "headings")["ids"]
+    grown = text.replace("## CLI", "- [ ] More\n## CLI")
+    assert marked(api, grown) == grown and marked(api, text) == text.replace("[ ]", "[x]", 1)
+    _, cli = add({"b/TODO.md": text}, "--split", "items")["ids"]
+    assert marked(cli, f"## Web\n- [ ] Add tests\n{text}").endswith("[ ] Add tests\n## CLI\n- [x] Add tests\n")
+
+
+def test_a_revert_starts_no_agent_for_a_mark_beside_another(repo, add):
+    repo.commit({"TODO.md": "- [ ] d\n- [ ] e\n"})
+    add({}, "--split", "items", "--write-back", source="TODO.md")
+    repo.run()
+    assert "stands on" not in repo.cli("revert", "d").stdout
+    repo.run()
+    assert len(repo.starts()) == 2 and "d.txt" not in repo.files()

@@ -44,6 +44,8 @@ def test_writes_are_from_the_root_unless_they_say_otherwise(repo):
             f"Write it as web/{pattern}, or as ./{pattern}."
             in repo.cli("edit", "a", "--writes", pattern, expect=2, **here).stderr
         )
+    repo.cli("edit", "a", "--writes", f"{repo.root}/new/x.js", **here)
+    assert repo.ticket("a")["writes"] == ["new/x.js"]
     assert "not a path inside" in repo.cli("add", "B", "--writes", "../../x", expect=2, **here).stderr
 
 

@@ -86,7 +86,7 @@ def test_settings_that_cannot_work_are_refused(repo, stage, cause):
 def test_agents_side_by_side_do_not_each_spend_the_same_remainder(repo):
     repo.configure(f"""{WRITE_OWN_FILE}; result '{{"usage": {{"cost_usd": 0.4}}}}'""", budget={"run_usd": 1.0}, slots=6)
     repo.add_many(6)
-    repo.run(expect=1)
+    assert "budget is spent: $1.20 of $1.00" in repo.run(expect=1).stdout
     assert len(repo.starts()) == 3  # the third is begun with $0.20 left, as it would be with one slot
 
 

@@ -1,14 +1,17 @@
 """Processes and folders under an imitation of macOS. No Mac has run this."""
 
+import fcntl
 import os
 from pathlib import Path
 
+import platformdirs.macos
 import pytest
 from support.repo import is_alive, until
 
 from towpath.agents import claude_permissions
 from towpath.agents.adapter import Invocation
 from towpath.model import Agent
+from towpath.system import host
 
 
 @pytest.fixture
@@ -42,7 +45,7 @@ def test_a_stop_ends_such_orphans_too(mac):
 
 
 def test_work_in_the_old_folder_is_finished_there_and_new_paths_have_no_space(repo):
-    repo.configure('echo $N >>$T.txt; pwd -P >"$OUT/place-$T"; [ $T$N != a1 ]', attempts=1)
+    repo.configure('echo $N >>$T.txt; pwd -P >"$OUT/place-$T"; [ $T$N != a1 ]', attempts=1, setup="true", check="true")
     old = {"TOWPATH_STATE_DIR": str(repo.home / "Library/Application Support/towpath")}
     repo.cli("add", "A", "--id", "a", "--writes", "a.txt", env=old)
     repo.run(expect=1, env=old)
@@ -52,6 +55,22 @@ def test_work_in_the_old_folder_is_finished_there_and_new_paths_have_no_space(re
     repo.run()
     assert repo.on_main("a.txt") == "1\n2" and "mine.txt" in repo.files()
     assert " " not in os.path.relpath(repo.read("place-b"), repo.home)
+    assert "Library" not in repo.git("worktree", "list")
+
+
+def test_the_state_folder_has_no_space_though_macoss_own_has(monkeypatch):
+    monkeypatch.delenv("XDG_STATE_HOME", raising=False)
+    monkeypatch.setattr(platformdirs, "PlatformDirs", platformdirs.macos.MacOS)
+    assert " " in str(platformdirs.user_state_path("towpath")) and " " not in str(host.state_root())
+
+
+def test_data_is_flushed_from_the_drives_cache_too(tmp_path, monkeypatch):
+    orders = []
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr(fcntl, "fcntl", lambda _, order: orders.append(order))
+    with (tmp_path / "file").open("w") as file:
+        host.flush(file.fileno())
+    assert orders == [51]
 
 
 def test_its_sandboxs_denial_names_the_setting():

@@ -49,6 +49,60 @@ def test_a_stack_of_three_is_merged_with_no_start_that_a_real_failure_did_not_ca
     assert "AssertionError in test (3.13)" in prompt and "canceled" not in prompt
 
 
+@pytest.mark.parametrize(
+    "runs",
+    [
+        [
+            (1, "pull_request", "success", {"build": "success"}),
+            (2, "pull_request", "cancelled", {"build": "cancelled"}),
+        ],
+        [(1, "push", "success", {"e2e": "skipped"}), (1, "pull_request", "cancelled", {"e2e": "cancelled"})],
+        [(1, "pull_request", "cancelled", {"test": "cancelled", "all-green": "failure"})],
+    ],
+    ids=["a namesake passed", "the push's run skipped it", "a job that sums up"],
+)
+def test_a_cancelled_job_is_neither_green_nor_red(github, connect_to, runs):
+    number, _ = opened(github, client := connect_to(github))
+    for run in runs:
+        actions.finish(github, github.driver.pull(number), *run)
+    assert ci.state_of(client.read_pull(number), Forge()).state == "cancelled"
+
+
+def test_a_stacked_pull_request_is_not_green_while_the_one_below_is_still_tested(repo, github):
+    def on_push(pull):
+        actions.finish(github, pull, 1, "pull_request", "success", {"lint": "success"})
+        if pull.base == "main":
+            actions.finish(github, pull, 2, "pull_request", None, {})
+
+    github.driver.on_push = on_push
+    configure(repo, github)
+    repo.add("a")
+    repo.add("b", after="a")
+    repo.start()
+    until(lambda: "waiting for the CI of a" in str(repo.ticket("b")))
+
+
+def test_the_authors_comments_spend_no_try(repo, github):
+    repo.configure(
+        "echo $N >a.txt", land="pull-request", forge=github.table(required_checks=[], every="200ms"), attempts=1
+    )
+    repo.add("a")
+    repo.run(expect=1)
+    github.comment_on_pull(1, "/api/users gives 500", by="bot")
+    repo.run(expect=1)
+    assert len(repo.starts()) == 2 and "is green" in repo.ticket("a")["reason"]
+
+
+def test_what_a_person_added_to_a_squashed_pull_request_is_shown_as_landed(repo, github):
+    configure(repo, github, required_checks=[])
+    repo.add("a")
+    repo.run(expect=1)
+    github.push("towpath/a", {"extra.txt": "more\n"})
+    github.merge(1)
+    repo.run()
+    assert [file["path"] for file in repo.json("diff", "a")["files"]] == ["a.txt", "extra.txt"]
+
+
 def test_a_cancelled_check_alone_tells_a_person_and_wakes_no_model(repo, github):
     configure(repo, github, merge="auto")
     github.driver.on_push = lambda pull: github.set_status(pull.head, "ci", "failed", log="", conclusion="cancelled")
@@ -83,14 +137,14 @@ def test_gitlab_and_gitea_tell_a_cancelled_job_from_a_failure(gitlab, connect_to
     gitlab.set_status(head, "ci", "failed", status="canceled")
     assert {check.name: check.state for check in client.read_pull(number).checks}["ci"] == "cancelled"
     job = shapes.Status(
-        id=1, context="ci", status="failure", description="Has been cancelled", target_url="/actions/runs/1"
+        id=1, context="ci", status="failure", description="Canceled after 5s", target_url="/actions/runs/1"
     )
     assert checks._judged(job, "http://forge", head).state == "cancelled"
 
 
 def test_the_authors_own_comment_is_a_remark_that_holds_nothing_up(forge, client):
     number, _ = opened(forge, client)
-    for text in ("Rename it, please.", "LGTM!", "/retest"):
+    for text in ("Rename it, please.", "LGTM, will merge tomorrow", "/retest", "@someone review"):
         forge.comment_on_pull(number, text, by="bot")
     assert [(each.text, each.stands) for each in client.read_pull(number).remarks] == [("Rename it, please.", False)]
 

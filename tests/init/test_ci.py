@@ -1,6 +1,7 @@
 """What `init` makes of a CI definition. Real files in a real repository, and nothing of the project's is run."""
 
 import json
+import subprocess
 import textwrap
 import time
 
@@ -268,3 +269,15 @@ def test_lock_files_are_regenerated_beside_their_manifests(guessed):
         "my web/package-lock.json": "cd './my web' && (npm install --package-lock-only --ignore-scripts)",
         "uv.lock": "uv lock",
     }
+
+
+@pytest.mark.parametrize("step", ["make test 2>&1 | tail -50", "make test || echo failed=1 >>status.txt"])
+def test_a_check_fails_where_the_tests_do(repo, guessed, step):
+    check = guessed({CI: workflow(step), "Makefile": "test:\n\tfalse\n"}).settings["check"]
+    assert "make test" in check and subprocess.run(check, shell=True, cwd=repo.root, capture_output=True).returncode
+
+
+def test_a_step_that_generates_types_is_kept(guessed):
+    scripts = package(test="node --test", **{"generate:types": "node gen.js"})
+    found = guessed({CI: workflow("npm ci", "npm run generate:types", "npm test"), "package.json": scripts})
+    assert found.settings["check"].startswith("npm run generate:types && ")

@@ -10,7 +10,15 @@ from towpath.model import Agent
 AWS = [".aws/credentials", "elsewhere/aws", "AWS_SECRET_ACCESS_KEY"]
 GOOGLE = [".config/gcloud/credentials.db", "elsewhere/google.json"]
 OTHERS = [".kube/config", ".docker/config.json", ".azure/tokens", ".pypirc", ".cargo/credentials.toml", ".npmrc"]
-EVERY = [*AWS, *GOOGLE, *OTHERS, "NPM_TOKEN"]
+OWN_FORMS = {
+    ".yarnrc": '"//mirror.invalid/:_authToken" "s3cret"',
+    ".bunfig.toml": 'registry = { url = "https://mirror.invalid", token = "s3cret" }',
+    ".gradle/gradle.properties": "gpr.key=s3cret\nnexusPass=s3cret",
+    ".bundle/config": 'BUNDLE_GEMS__INVALID: "me:s3cret"',
+    ".cargo/config.toml": '[registry]\ntoken = "s3cret"',
+    ".config/git/config": '[url "https://s3cret@git.invalid/"]\ninsteadOf = x:',
+}
+EVERY = [*AWS, *GOOGLE, *OTHERS, *OWN_FORMS, "NPM_TOKEN", "UV_INDEX_URL"]
 # Writes the name of each file and variable in which the token can be read.
 LOOK = """#!/bin/bash
 { (cd ~; grep -Rls s3cret .[a-z]* elsewhere); env | grep s3cret | cut -d= -f1; } >"$OUT/$1"
@@ -23,10 +31,11 @@ def seen(repo):
     require(not sandbox.obstacle(), sandbox.obstacle())
     for name in EVERY:
         if name.isupper():
-            repo.env[name] = "s3cret"
+            repo.env[name] = "https://me:s3cret@mirror.invalid"
         else:
             (repo.home / name).parent.mkdir(parents=True, exist_ok=True)
-            (repo.home / name).write_text("registry=https://mirror.invalid\n//mirror.invalid/:_authToken=s3cret\n")
+            usual = "registry=https://mirror.invalid\n//mirror.invalid/:_authToken=s3cret"
+            (repo.home / name).write_text(f"{OWN_FORMS.get(name, usual)}\n")
     repo.env["AWS_SHARED_CREDENTIALS_FILE"] = str(repo.home / "elsewhere/aws")
     repo.env["GOOGLE_APPLICATION_CREDENTIALS"] = str(repo.home / "elsewhere/google.json")
     look = repo.script("look", LOOK)
@@ -55,7 +64,7 @@ def test_only_the_agent_whose_model_needs_a_login_sees_it(repo, seen):
 def test_an_inherited_switch_shows_nothing_and_caches_shows_what_it_names(repo, seen):
     repo.env["CLAUDE_CODE_USE_BEDROCK"] = "1"
     found = seen({}, {}, ["~/.npmrc", "~/.vault-token"], sandbox=True)
-    assert list(found.values()) == [{".npmrc", "NPM_TOKEN"}] * 4
+    assert list(found.values()) == [{".npmrc", "NPM_TOKEN", "UV_INDEX_URL"}] * 4
     assert not (repo.home / ".vault-token").exists()
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import shlex
 import subprocess
 import sys
@@ -67,6 +68,9 @@ def test_a_terminal_is_asked_and_a_pass_turns_the_sandbox_on(project, answer):
     assert process.returncode == 0
     assert (b"2 tests: 2 passed, 0 skipped" in said) == written(repo).get("sandbox", False) == (answer == "y")
     assert repo.git("status", "--porcelain") == "?? towpath.toml"
+    assert all(path.exists() for path in (repo.root / ".git/towpath").glob("*"))  # or `node --test` stops there
+    uncommented = re.sub(r"(?m)^# (?=\[|kind|command)", "", (repo.root / "towpath.toml").read_text())
+    assert tomllib.loads(uncommented).get("sandbox", False) == (answer == "y")
 
 
 def test_a_check_that_the_sandbox_stops_leaves_it_off_until_its_folder_is_named(project):

@@ -1,6 +1,7 @@
 """What both trackers must do, against their stand-ins, and then what is each one's own."""
 
 import time
+from types import SimpleNamespace
 
 import msgspec
 import pytest
@@ -12,7 +13,7 @@ from towpath.core import State
 from towpath.engine.tracker import requests_for
 from towpath.forges.forge import ForgeDown, ForgeRefused
 from towpath.model import Settings, UserError
-from towpath.trackers import jira_text
+from towpath.trackers import issue_text, jira_text
 from towpath.trackers.registry import open_tracker, token_variables
 
 SERVICES = {"linear": Linear, "jira": Jira, "jira-data-center": lambda: Jira(is_cloud=False)}
@@ -45,7 +46,8 @@ def test_ready_issues_become_requests_with_their_blockers_across_pages(service):
     second = service.file("Second", state="Backlog", blocked_by=[done, dropped, first])
     service.file("Third", f"Depends on {second}, since UTF-8 comes first", related=[first])
     started = service.file("Someone is at it", state="In Progress")
-    service.file("Held", blocked_by=[started])
+    held = service.file("Held", blocked_by=[started])
+    service.file("Behind that", blocked_by=[held])
     service.file("Not labelled", label="day")
     service.file("Another team's", team="OPS")
     tracker = tracker_of(service)
@@ -57,7 +59,25 @@ def test_ready_issues_become_requests_with_their_blockers_across_pages(service):
         ("issue-ENG-4", ("issue-ENG-3",), (), 0),
         ("issue-ENG-5", ("issue-ENG-4",), (), 0),
     ]
-    assert complaints == ["Issue ENG-7 waits for issue ENG-6, which is open and is not a ticket."]
+    assert complaints == [
+        "Issue ENG-7 waits for issue ENG-6, which is open and is not a ticket.",
+        "Issue ENG-8 waits for issue ENG-7, which waits too.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "blockers"),
+    [
+        ("Depends on: **ENG-9**", ["ENG-9"]),
+        ("Blocked by `ENG-9`", ["ENG-9"]),
+        ("Depends on:\n- ENG-9\n- ENG-8\n\nENG-7 is alike.", ["ENG-9", "ENG-8"]),
+        ("Depends on OPS-7 and ENG-9", ["OPS-7", "ENG-9"]),
+        ("After UTF-8 is read, it is parsed.", []),
+    ],
+)
+def test_blockers_are_found_however_the_text_dresses_them(text, blockers):
+    issue = SimpleNamespace(id="ENG-1", body=text, blocked_by=())
+    assert issue_text.blockers(issue, lambda line: issue_text.keys_in(line, "ENG")) == blockers
 
 
 def test_a_label_and_an_id_stay_text(service):

@@ -196,7 +196,10 @@ class Acp:
         yield from self._finish_saying()
         state, counts = self.state, part(result, "usage")
         spent = usage_from(counts, _USAGE)
-        if (number(counts.get("totalTokens")) or 0) < spent.tokens + spent.cache_read_tokens:  # input has the cache
+        total, thought = (int(number(counts.get(name)) or 0) for name in ("totalTokens", "thoughtTokens"))
+        if total >= spent.tokens + thought:  # else the output has them
+            spent = replace(spent, output_tokens=spent.output_tokens + thought)
+        if total < spent.tokens + spent.cache_read_tokens:  # input has the cache
             spent = replace(spent, input_tokens=max(0, spent.input_tokens - spent.cache_read_tokens))
         self._tokens += spent
         state.usage = replace(self._tokens, cost_usd=state.usage.cost_usd)

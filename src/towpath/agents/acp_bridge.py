@@ -64,6 +64,8 @@ class Client:
 
 async def _open_session(agent: acp.Agent, config: BridgeConfig) -> str:
     hello = await agent.initialize(protocol_version=acp.PROTOCOL_VERSION)
+    if hello.protocol_version != acp.PROTOCOL_VERSION:
+        raise ConnectionError(f"it speaks version {hello.protocol_version} of ACP, and Towpath {acp.PROTOCOL_VERSION}")
     opened: schema.NewSessionResponse | schema.LoadSessionResponse | None
     if session := config.session:
         if not (hello.agent_capabilities and hello.agent_capabilities.load_session):

@@ -1,5 +1,6 @@
 """Who pays for an agent. Headless, both programs prefer a key in the environment to the log-in that they have."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
@@ -16,6 +17,7 @@ _CLOUDS = {
     "CLAUDE_CODE_USE_VERTEX": "Google Cloud",
     "CLAUDE_CODE_USE_FOUNDRY": "Azure",
 }
+_NO_GATEWAY = re.compile(r"\w+://(?:api\.anthropic\.com|localhost|127\.0\.0\.1)(?:[:/]|$)")
 
 
 class Payer(NamedTuple):
@@ -29,7 +31,10 @@ def payer(agent: Agent, inherited: Mapping[str, str]) -> Payer | None:
     env = {**inherited, **agent.env}
     home = Path(env.get("HOME") or Path.home())
     if agent.kind == "claude":
-        return _as_arranged(env) or _chosen(agent, env, ("ANTHROPIC_API_KEY",), _claudes_login(env, home))
+        folder = Path(env.get("CLAUDE_CONFIG_DIR") or home / ".claude")
+        return _as_arranged(env, _whole(folder / "settings.json")) or _chosen(
+            agent, env, ("ANTHROPIC_API_KEY",), _claudes_login(env, home)
+        )
     if agent.kind != "codex":
         return None
     folder = Path(env.get("CODEX_HOME") or home / ".codex")
@@ -49,11 +54,18 @@ def _chosen(agent: Agent, env: Mapping[str, str], variables: tuple[str, ...], lo
     return login and login._replace(withheld=keys)
 
 
-def _as_arranged(env: Mapping[str, str]) -> Payer | None:
-    """These are set for Claude Code alone, so they are meant."""
+def _as_arranged(inherited: Mapping[str, str], settings: dict[str, object]) -> Payer | None:
+    """These are set for Claude Code alone, so they are meant. A gateway must not be sent the log-in for its own key."""
+    own = {name: str(value) for name, value in part(settings, "env").items()}
+    env = {**inherited, **own}
     if cloud := next((name for variable, name in _CLOUDS.items() if env.get(variable, "0") not in ("", "0")), None):
         return Payer(f"your account with {cloud}", True)
-    return Payer("the token in ANTHROPIC_AUTH_TOKEN", True) if env.get("ANTHROPIC_AUTH_TOKEN") else None
+    if env.get("ANTHROPIC_AUTH_TOKEN"):
+        return Payer("the token in ANTHROPIC_AUTH_TOKEN", True)
+    if own.get("ANTHROPIC_API_KEY") or settings.get("apiKeyHelper"):
+        return Payer("the key in Claude Code's own settings", True)
+    is_gateway = env.get("ANTHROPIC_BASE_URL") and not _NO_GATEWAY.match(env["ANTHROPIC_BASE_URL"])
+    return Payer("the key in ANTHROPIC_API_KEY", True) if is_gateway and env.get("ANTHROPIC_API_KEY") else None
 
 
 def _claudes_login(env: Mapping[str, str], home: Path) -> Payer | None:
@@ -61,10 +73,13 @@ def _claudes_login(env: Mapping[str, str], home: Path) -> Payer | None:
     stored = json_object(read_small(Path(own or home / ".claude", ".credentials.json"))) or {}
     account = _whole(Path(own or home, ".claude.json"))
     # On macOS the token itself is in the keychain.
-    is_in_keychain = host.is_mac() and "oauthAccount" in account and "primaryApiKey" not in account
-    if env.get("CLAUDE_CODE_OAUTH_TOKEN") or part(stored, "claudeAiOauth") or is_in_keychain:
+    in_keychain = part(account, "oauthAccount") if host.is_mac() else {}
+    is_subscriber = "subscription" in str(in_keychain.get("billingType")) and "primaryApiKey" not in account
+    if env.get("CLAUDE_CODE_OAUTH_TOKEN") or part(stored, "claudeAiOauth") or is_subscriber:
         return Payer("your Claude subscription", False)
-    return Payer("your Claude Console account", True) if account.get("primaryApiKey") else None
+    if account.get("primaryApiKey"):
+        return Payer("your Claude Console account", True)
+    return Payer("your Claude log-in, as far as can be told", True) if in_keychain else None
 
 
 def _whole(path: Path) -> dict[str, object]:

@@ -7,6 +7,7 @@ from towpath.backlogs.format import Document, Format
 from towpath.backlogs.item import Backlog, Item, ItemState, chained, distinct
 from towpath.backlogs.outline import Entry
 from towpath.core.editing import slug
+from towpath.model import listed
 from towpath.model.work import Origin
 
 _NUMBER = re.compile(r"(\d{1,9}[a-z]?)((?:\.\d+[a-z]?)+)?\.?\s+")
@@ -41,7 +42,7 @@ def _required(entries: list[Entry]) -> list[Entry]:
 
 
 def read(document: Document) -> Backlog:
-    feature, items = slug(document.folder_name) or "kiro", []
+    feature, items, doubtful = slug(document.folder_name) or "kiro", [], []
     for key, entries in _tasks(document).items():
         first, required = entries[0], _required(entries)
         number = _NUMBER.match(first.title)
@@ -52,6 +53,7 @@ def read(document: Document) -> Backlog:
         state: ItemState = "open"
         if (has_head and first.is_ticked) or (steps and all(box.is_ticked for box in steps)):
             state = "finished"
+            doubtful += [key] * (not all(box.is_ticked for box in steps))
         elif not required or (has_head and first.is_optional):
             state = "deferred"
         elif _CHECKPOINT.match(title) and not steps:
@@ -60,7 +62,8 @@ def read(document: Document) -> Backlog:
         if any(box.is_optional for entry in entries for box in entry.boxes):
             body += "\n\nA step with a * after its box is optional."
         items.append(Item(key, title, state, f"{feature}-{key}", body))
-    return Backlog(chained(items), context=("requirements.md", "design.md"))
+    remark = f"These are ticked, so they count as finished, though they have open steps: {listed(doubtful)}."
+    return Backlog(chained(items), (remark,) * bool(doubtful), context=("requirements.md", "design.md"))
 
 
 def finish(document: Document, origin: Origin, at: str) -> str:

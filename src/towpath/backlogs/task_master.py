@@ -1,5 +1,6 @@
 """Task Master: lists of tasks under tags or, in its early versions, one list."""
 
+from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from towpath.backlogs import json_text
@@ -30,6 +31,7 @@ class _Subtask(Record, frozen=True, rename="camel"):
     test_strategy: str = ""
     acceptance_criteria: str | tuple[str, ...] = ""
     status: str = "pending"
+    dependencies: tuple[int | float | str, ...] = ()
 
     @property
     def state(self) -> ItemState:
@@ -46,7 +48,6 @@ class _Subtask(Record, frozen=True, rename="camel"):
 class _Task(_Subtask, frozen=True, kw_only=True, rename="camel"):
     id: int | str
     priority: str | int = ""
-    dependencies: tuple[int | float | str, ...] = ()
     subtasks: tuple[_Subtask, ...] = ()
     relevant_files: tuple[_File | str, ...] = ()
 
@@ -86,11 +87,11 @@ def read(document: Document) -> Backlog:
 
 
 def _items(tag: str, tasks: list[_Task], *, is_current: bool) -> list[Item]:
-    ids, items = {str(task.id) for task in tasks}, []
+    ids, items, through_subtasks = {str(task.id) for task in tasks}, [], _through_subtasks(tasks)
     for task in tasks:
         # To wait for the subtask 3.2 is to wait for the task 3.
         blockers = (each if each in ids else each.partition(".")[0] for each in map(str, task.dependencies))
-        after = tuple(_key(tag, each) for each in blockers)
+        after = tuple(_key(tag, each) for each in dict.fromkeys((*blockers, *through_subtasks.get(str(task.id), ()))))
         state = "deferred" if task.status.strip().lower() == "blocked" and not after else task.state
         steps = [
             (f"Subtask {n}: {sub.title}", sub.text.replace("\n## ", "\n### ") or "To do.")
@@ -105,6 +106,21 @@ def _items(tag: str, tasks: list[_Task], *, is_current: bool) -> list[Item]:
         body = sections(("", task.text), *steps)
         items.append(replace(item, body=body, priority=priority_named(str(task.priority)), writes=writes))
     return items
+
+
+def _through_subtasks(tasks: list[_Task]) -> dict[str, list[str]]:
+    """The other tasks that each one's subtasks wait for. None, if the tasks could then not be done one by one."""
+    found, every = {}, {}
+    for task in tasks:
+        dotted = (str(each) for sub in task.subtasks if sub.state == "open" for each in sub.dependencies)
+        others = [each.partition(".")[0] for each in dotted if "." in each and not each.startswith(f"{task.id}.")]
+        found[str(task.id)] = others
+        every[str(task.id)] = [*others, *(str(each).partition(".")[0] for each in task.dependencies)]
+    try:
+        TopologicalSorter(every).prepare()
+    except CycleError:
+        return {}
+    return found
 
 
 def _key(tag: str, task_id: int | str) -> str:

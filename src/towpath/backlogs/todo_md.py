@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections import Counter
 
 from towpath.backlogs import outline
 from towpath.backlogs.format import Document, Format
@@ -14,7 +15,11 @@ _FILE_NAME = re.compile(r"(?i:(?:.*\.)?(?:to-?dos?|backlog|roadmap|tasks))|.*TOD
 _TITLE = re.compile(
     r"(?m)\A\s*#+[ \t]+(?:(?i:to[ -]?dos?(?: list)?|backlog|roadmap|tasks)[ \t]*(?:$|[-\u2013—:(])|.*TODO$)"
 )
-_CRITERIA = re.compile(r"(?i)\b(?:acceptance|criteria|definition of done|done when|requirements|test plan|verif\w+)\b")
+_CRITERIA = re.compile(
+    r"(?i)\b(?:criteria|definition of done|done when|test plan)\b"
+    r"|^\W*(?:acceptance|(?:functional |technical )?requirements|(?:how to |manual )?verif\w+(?: steps)?)\W*$"
+)
+_STRUCK = re.compile(r"~~(?:(?!~~).)*(?:~~[ \t]*(?:[^\w\s].*|(?i:done|fixed|no longer)\b.*)?)?$", re.MULTILINE)
 _PRIORITY = re.compile(r"(?i)\W*(?:priority\W+)?(critical|urgent|high|medium|normal|low)(?:[ -]priority\b.*|\W*)")
 _LABELS: dict[ItemState, re.Pattern[str]] = {
     "open": re.compile(r"(?i)\W*(?:to[ -]?do|in progress|doing|now|next|later|backlog)\W*"),
@@ -24,8 +29,12 @@ _LABELS: dict[ItemState, re.Pattern[str]] = {
 }
 
 
+def has_a_lists_name(document: Document) -> bool:
+    return bool(document.path and _FILE_NAME.fullmatch(document.path.stem))
+
+
 def is_named_so(document: Document) -> bool:
-    return bool((document.path and _FILE_NAME.fullmatch(document.path.stem)) or _TITLE.match(document.text[:1000]))
+    return bool(has_a_lists_name(document) or _TITLE.match(document.text[:1000]))
 
 
 def matches(document: Document) -> bool:
@@ -52,7 +61,7 @@ def _states(document: Document) -> dict[Entry, ItemState]:
 
 def _state(entry: Entry) -> ItemState:
     are_ticked = entry.box is None and entry.boxes and all(box.is_ticked for box in entry.boxes)
-    if entry.is_ticked or are_ticked or entry.text.startswith(("~~", "✅", "✔", "✓", "☑")):
+    if entry.is_ticked or are_ticked or entry.text.startswith(("✅", "✔", "✓", "☑")) or _STRUCK.match(entry.text):
         return "finished"
     if entry.box == "-":
         return "dropped"
@@ -78,7 +87,7 @@ def _by_heading(entries: list[Entry]) -> dict[tuple[Heading, ...], list[Entry]]:
 
 
 def _units(document: Document, split: str) -> dict[str, tuple[Item, list[Entry]]]:
-    """By key. That is made from the title, so an item may move in the file."""
+    """By key. That is made from the title, so an item may move in the file. Headings tell namesakes apart."""
     parsed, states = document.outline, _states(document)
     work = [entry for entry in parsed.entries if states[entry] != "not work"]
     rows: list[tuple[str, str, tuple[Heading, ...], tuple[Heading, ...], list[Entry]]] = []
@@ -91,7 +100,9 @@ def _units(document: Document, split: str) -> dict[str, tuple[Item, list[Entry]]
             is_whole = bool(path) and path not in outer
             span = (path[-1].body_start, path[-1].end) if is_whole else (entries[0].start, entries[-1].end)
             rows.append((path[-1].text if path else "The first items", parsed.text(*span), path[:-1], path, entries))
-    keys = distinct(f"{split} {hashlib.sha256(row[0].encode()).hexdigest()[:12]}" for row in rows)
+    times = Counter(row[0] for row in rows)
+    names = ("\n".join((title, *(h.text for h in above if times[title] > 1))) for title, _, above, *_ in rows)
+    keys = distinct(f"{split} {hashlib.sha256(name.encode()).hexdigest()[:12]}" for name in names)
     units = {}
     for key, (title, text, above, path, entries) in zip(keys, rows, strict=True):
         left = [entry for entry in entries if states[entry] == "open"]

@@ -52,7 +52,7 @@ SERVICES = {
     "vercel": Service(".local/share/com.vercel.cli", variables="VERCEL_TOKEN"),
     "rclone": Service(".config/rclone"),
     "npm": Service(
-        mixed=".npmrc .yarnrc.yml .config/pnpm/rc .config/pnpm/auth.ini .bunfig.toml",
+        mixed=".npmrc .yarnrc .yarnrc.yml .config/pnpm/rc .config/pnpm/auth.ini .bunfig.toml",
         variables=r"(NPM|NODE_AUTH|YARN_NPM_AUTH)_TOKEN|(?i:npm_config_.*_(auth|authToken|password))",
     ),
     "pypi": Service(
@@ -60,15 +60,26 @@ SERVICES = {
         mixed=".config/pip/pip.conf .pip/pip.conf .config/uv/uv.toml",
         variables=r"TWINE_PASSWORD|UV_(PUBLISH_TOKEN|\w+_PASSWORD)|POETRY_(PYPI_TOKEN_\w+|HTTP_BASIC_\w+)",
     ),
-    "crates": Service(".cargo/credentials.toml .cargo/credentials", variables=r"CARGO_REGISTR(Y|IES_\w+)_TOKEN"),
-    "rubygems": Service(".gem/credentials .local/share/gem/credentials", variables="GEM_HOST_API_KEY"),
+    "crates": Service(
+        ".cargo/credentials.toml .cargo/credentials",
+        ".cargo/config.toml .cargo/config",
+        variables=r"CARGO_REGISTR(Y|IES_\w+)_TOKEN",
+    ),
+    "rubygems": Service(
+        ".gem/credentials .local/share/gem/credentials",
+        ".bundle/config .gemrc",
+        variables=r"GEM_HOST_API_KEY|BUNDLE_\w+__\w+",
+    ),
     "maven": Service(mixed=".m2/settings.xml .gradle/gradle.properties"),
     "composer": Service(".composer/auth.json .config/composer/auth.json", variables="COMPOSER_AUTH"),
 }
 _MOVED_BY = {".config": "XDG_CONFIG_HOME", ".local/share": "XDG_DATA_HOME", ".cargo": "CARGO_HOME"}
 _IN_SETTINGS = re.compile(
     r"(?im)(?<=://)[^/@\s]+@|<(password|passphrase)>[^<]*</\1>"
-    r"|^[^=\n<]*(?:_auth|token|password|secret|npmAuthIdent|(?:api|signing)[._]?key)[\"']?[ \t]*[=:].*"
+    r"|(?<=[{,])[ \t]*(?:token|password)[ \t]*=[ \t]*([\"']).*?\2[ \t]*,?"  # in one of TOML's inline tables
+    r"|^[^=\n<{]*(?:_auth|token|pass(?:word)?|secret|npmAuthIdent|(?:api|signing)[._]?key|\.key)"
+    r"[\"']?(?:[ \t]*[=:]|[ \t]+\").*"
+    r"|^BUNDLE_\w+__\w+: \"?[^\s\"/]+:[^/].*"
 )
 _IN_GIT_CONFIG = re.compile(r"(?im)(?<=://)[^/@\s]+@|^\s*extraheader\s*=.*")
 
@@ -80,6 +91,11 @@ def at_home(names: str) -> Iterator[Path]:
         for folder, variable in _MOVED_BY.items():
             if name.startswith(f"{folder}/") and os.environ.get(variable):
                 yield Path(os.environ[variable], name.removeprefix(f"{folder}/"))
+
+
+def settings_files(service: Service) -> list[Path]:
+    named = (value for name, value in os.environ.items() if name.upper() == "NPM_CONFIG_USERCONFIG")
+    return [*at_home(service.mixed), *(Path(each).expanduser() for each in named if service is SERVICES["npm"])]
 
 
 def pointed_at(service: Service, env: Mapping[str, str]) -> list[Path]:
@@ -94,6 +110,12 @@ def places(service: Service) -> set[Path]:
 
 def holds_login(service: Service, variable: str) -> bool:
     return variable in service.pointers.split() or bool(re.fullmatch(service.variables, variable))
+
+
+def without_url_login(variable: str, value: str) -> str:
+    """An index's address is needed, and may have a password in it."""
+    is_index = re.search(r"(?i)index|registry|goproxy|find_links", variable)
+    return re.sub(r"(?<=://)[^/@\s]+@", "", value) if is_index else value
 
 
 def removed_from(text: str, *, is_gits: bool) -> str:

@@ -13,7 +13,7 @@ from towpath.checkouts.store import Lease
 from towpath.checkouts.turn import Turn
 from towpath.core import pool as policy
 from towpath.core.pool import Facts, PoolName
-from towpath.git import Repo, commits, decode, snapshots, worktrees
+from towpath.git import Repo, commits, decode, site, snapshots, worktrees
 from towpath.model import Settings, replace
 from towpath.system.files import stat_of
 from towpath.unsaved import attic, reclaiming
@@ -220,7 +220,9 @@ def trim(repo: Repo, settings: Settings, among: set[Path] | None = None) -> None
     With `among`, no other place is kept.
     """
     keep = {place for place in worth_keeping(repo, settings) if among is None or place in among}
-    for lease in filter(None, map(store.try_lease, filter(repo.checkouts.is_scratch, repo.checkouts.places()))):
+    earlier = [entry.worktree for entry in site.entries(repo.common_dir) if entry.home != repo.home]
+    places = [*repo.checkouts.places(), *filter(Path.exists, earlier)]  # the state folder may have changed
+    for lease in filter(None, map(store.try_lease, filter(repo.checkouts.is_scratch, places))):
         checkout = Checkout(repo, lease.path, settings)
         try:
             if repo.checkouts.is_scratch(lease.path):

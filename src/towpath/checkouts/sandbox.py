@@ -65,7 +65,10 @@ def environment(settings: Settings, env: Mapping[str, str], agent: Agent | None 
     hidden = tokens.difference(agent.env if agent else ()).union(_SOCKET_VARIABLES, in_urls)
     # uvx must write beside the person's installed tools, and those must stay read-only.
     own = {"UV_TOOL_DIR": f"{env['TMPDIR']}/uv-tools"}
-    return {name: value for name, value in env.items() if name not in hidden} | own
+    shown = {name: value for name, value in env.items() if name not in hidden}
+    if all(logins.SERVICES[name] in services for name in ("pypi", "npm")):
+        shown = {name: logins.without_url_login(name, value) for name, value in shown.items()}
+    return shown | own
 
 
 def confined(
@@ -89,7 +92,8 @@ def confined(
     withheld = _withheld(env, agent)
     secrets = [path for path in _secrets(repo, settings, withheld.values()) if path not in caches]
     hidden = [path for path in secrets if path.is_dir()]
-    mixed = (path for each in withheld.values() for path in logins.at_home(each.mixed) if path.resolve() not in caches)
+    mixed = (path for each in withheld.values() for path in logins.settings_files(each) if path.resolve() not in caches)
+    gits = (path for path in logins.at_home(".gitconfig .config/git/config") if path.resolve() not in caches)
     tokens = " ".join(service.refreshed for name, service in logins.SERVICES.items() if name not in withheld)
     own = (checkout, Path(env["TMPDIR"]), *writable, *logins.at_home(tokens))
     named = (*argv, *env.values(), *map(str, (repo.root, repo.common_dir)))
@@ -99,6 +103,7 @@ def confined(
         *_mounts("--bind", caches),
         *_mounts("--ro-bind", (repo.root, repo.common_dir)),
         *_without_logins(repo, repo.common_dir / "config"),
+        *(word for path in gits for word in _without_logins(repo, path)),
         *(word for path in mixed for word in _without_logins(repo, path, is_gits=False)),
         *(word for path in hidden for word in ("--tmpfs", str(path))),
         *(word for path in secrets if path not in hidden for word in _blanked(repo, path)),

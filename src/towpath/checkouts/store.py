@@ -143,9 +143,8 @@ class CheckoutStore(NamedTuple):
 
     def is_scratch(self, path: Path) -> bool:
         """It is one of the pools', and no ticket has it."""
-        return path.is_relative_to(self.home / _SCRATCH) or (
-            path.parent == self.home / _POOL and not self.owner_of(path)
-        )
+        is_free = is_for_judges(path) or (is_for_writers(path) and not owner_of_place(path))
+        return path.is_relative_to(self.home / _SCRATCH) or (is_free and self.holds(path))
 
     def holds(self, path: Path) -> bool:
         """Also under an earlier place of the state folder."""

@@ -16,6 +16,7 @@ from towpath.git import (
     diffs,
     merging,
     root_refs,
+    site,
     snapshots,
     staging,
     submodules,
@@ -91,7 +92,7 @@ class Workspace:
         path = self.checkout.path
         remains = store.beside(self.address, "remains")  # what an agent wrote after its worktree had gone
         if not self.is_deleted and worktrees.git_dir_of(path) is None:
-            self.repo.git.run("worktree", "repair", str(path), check=False)  # the clone may have been moved
+            site.point_back(self.repo.common_dir, path)
         is_unused = not self.is_deleted and self.checkout.notes is None
         if is_unused and (
             read_small(self.git_dir / "locked") == worktrees.FILLING or not (self.git_dir / "index").exists()

@@ -127,7 +127,7 @@ def _book(tx: Transaction, ticket: Ticket, job: Attempt, result: Result) -> None
     )
     if not any(finding.kind in review.PRIVATE_KINDS for finding in result.report.findings):  # they may quote it
         follow_ups.propose(tx, ticket, f"{job.agent} ({job.stage})", result.report.follow_ups)
-    budgets.book(tx, result.usage)
+    budgets.book(tx, job.agent, result.usage)
     if job.agent and (result.outcome == "finished" or result.usage != Usage()):
         budgets.note_attempt(tx, job.agent, result.usage)
     spend.usage, spend.budgeted = spend.usage + result.usage, spend.budgeted + result.usage

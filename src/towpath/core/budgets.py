@@ -8,12 +8,13 @@ from typing import Literal
 
 from towpath.core import Attempt, Ticket, Transaction, questions
 from towpath.core.status import WaitReason
-from towpath.model import Usage
+from towpath.model import Usage, replace
 from towpath.model.settings import Budget
 from towpath.model.usage import Allowance
 
 _HOUR, _HOURS_IN_DAY = 3600, 24
 _CACHE_READS_PER_TOKEN = 10  # about what vendors charge for them
+_USD_PER_TOKEN = 5e-6  # until an attempt has shown the price
 _MOST_RECENT = 10
 _SMALLEST_SHARE = 0.001
 
@@ -30,9 +31,18 @@ def exceeded(usage: Usage, allowance: Allowance) -> bool:
     return over_tokens or (allowance.usd is not None and (usage.cost_usd or 0) >= allowance.usd)
 
 
-def book(tx: Transaction, usage: Usage) -> None:
-    if usage == Usage():
+def _is_counted(budget: Budget, agent: str) -> bool:
+    return not budget.agents or agent in budget.agents
+
+
+def book(tx: Transaction, agent: str, usage: Usage) -> None:
+    """Claude Code states its cost only when it ends, so an attempt that was cut off is booked at a guess."""
+    if usage == Usage() or not _is_counted(tx.settings.budget, agent):
         return
+    if usage.cost_usd is None and agent in tx.settings.agents and tx.settings.agents[agent].kind == "claude":
+        priced = sum((each for each in tx.shared.recent_usage.get(agent, ()) if each.cost_usd), Usage())
+        price = (priced.cost_usd or 0) / counted(priced) if counted(priced) else _USD_PER_TOKEN
+        usage = replace(usage, cost_usd=price * counted(usage))
     hour = int(tx.now // _HOUR)
     hours = {at: spent for at, spent in tx.shared.spent_by_hour.items() if at > hour - _HOURS_IN_DAY}
     tx.shared.spent_by_hour = hours | {hour: hours.get(hour, Usage()) + usage}
@@ -42,8 +52,10 @@ def book(tx: Transaction, usage: Usage) -> None:
         tx.run.spent_budget = f"The run's budget is spent: {_spent_words('run', tx.run.spent, limit)}."
 
 
-def _scopes(tx: Transaction, ticket: Ticket) -> dict[str, tuple[Usage, Allowance]]:
-    budget: Budget = tx.settings.budget
+def _scopes(tx: Transaction, ticket: Ticket, agent: str) -> dict[str, tuple[Usage, Allowance]]:
+    budget = tx.settings.budget
+    if not _is_counted(budget, agent):
+        budget = replace(budget, run_tokens=None, run_usd=None, day_tokens=None, day_usd=None)
     first_hour = int(tx.now // _HOUR) - _HOURS_IN_DAY
     day = sum((spent for at, spent in tx.shared.spent_by_hour.items() if at > first_hour), Usage())
     return {
@@ -70,10 +82,10 @@ def _left(scopes: Iterable[tuple[Usage, Allowance]], unit: Unit) -> float | None
 
 def _share(tx: Transaction, ticket: Ticket, agent: str, unit: Unit) -> float | None:
     """Of the budgets that all tickets draw on. None if there are none, and 0 if the attempt must wait for others."""
-    scopes = _scopes(tx, ticket)
+    scopes = _scopes(tx, ticket, agent)
     if (left := _left((scopes["run"], scopes["day"]), unit)) is None:
         return None
-    running = [job for job in tx.running(Attempt) if job.agent]
+    running = [job for job in tx.running(Attempt) if job.agent and _is_counted(tx.settings.budget, job.agent)]
     free = left - sum(getattr(job.allowance, unit) or 0 for job in running)
     recent = [_amount(usage, unit) for usage in tx.shared.recent_usage.get(agent, ())]
     # A program that cannot be stopped half-way is taken to need all there is, until one attempt has shown its price.
@@ -88,7 +100,7 @@ def _share(tx: Transaction, ticket: Ticket, agent: str, unit: Unit) -> float | N
 
 def allowance(tx: Transaction, ticket: Ticket, agent: str) -> tuple[Allowance, bool]:
     """And whether that is only a share of what is left."""
-    left = [_left(_scopes(tx, ticket).values(), unit) for unit in _UNITS]
+    left = [_left(_scopes(tx, ticket, agent).values(), unit) for unit in _UNITS]
     shares = (_share(tx, ticket, agent, unit) for unit in _UNITS)
     tokens, usd = given = [
         min(whole, share) if whole and share else whole for whole, share in zip(left, shares, strict=True)
@@ -103,7 +115,7 @@ def _spent_words(scope: str, spent: Usage, limit: Allowance) -> str:
 
 
 def obstacle(tx: Transaction, ticket: Ticket, agent: str) -> WaitReason | None:
-    for scope, (spent, limit) in _scopes(tx, ticket).items():
+    for scope, (spent, limit) in _scopes(tx, ticket, agent).items():
         if not exceeded(spent, limit):
             continue
         words = _spent_words(scope, spent, limit)
@@ -121,9 +133,9 @@ def obstacle(tx: Transaction, ticket: Ticket, agent: str) -> WaitReason | None:
 
 def cut_off(tx: Transaction, ticket: Ticket, job: Attempt, usage: Usage) -> None:
     """An attempt used up its allowance. If a wider budget was the cause, the scheduler will say so."""
-    if any(exceeded(*scope) for scope in _scopes(tx, ticket).values()):
+    if any(exceeded(*scope) for scope in _scopes(tx, ticket, job.agent).values()):
         return
-    _, limit = _scopes(tx, ticket)["attempt"]
+    _, limit = _scopes(tx, ticket, job.agent)["attempt"]
     if job.is_share and usage != Usage() and not exceeded(usage, limit):
         tx.note("limited", f"{job.agent} has used its share of the budget, and goes on with another.", ticket)
     else:

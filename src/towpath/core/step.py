@@ -163,7 +163,7 @@ def _reconciled(tx: Transaction, event: events.Reconciled) -> None:
 
 def _planned(tx: Transaction, event: events.Planned) -> None:
     result = event.result
-    budgets.book(tx, result.usage)
+    budgets.book(tx, event.agent, result.usage)
     tx.note("ended", "Planned.", stage="plan", agent=event.agent, seconds=result.seconds, usage=result.usage)
 
 

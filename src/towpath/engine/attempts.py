@@ -67,7 +67,8 @@ def _spec(context: Context, job: Attempt) -> Spec:
     if job.check:
         return _for_check(context, job, ticket, spec)
     if job.role == "update" and ticket.change.is_inverse and not ticket.patch:
-        undone, inverse = landings.inverse(repo.git, context.ticket(ticket.request.reverts), ticket, settings.merge)
+        original, tip = context.ticket(ticket.request.reverts), base.tip(repo, settings)
+        undone, inverse = landings.inverse(repo.git, original, ticket, tip, settings.merge)
         spec = replace(spec, base=undone, commit=inverse)
     if job.role == "update":
         return replace(spec, update_to=job.onto or base.tip(repo, settings, fresh=True))

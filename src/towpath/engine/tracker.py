@@ -55,16 +55,16 @@ def track(context: Context, job: Track) -> Tracked:
 def requests_for(tracker: Tracker, state: State, found: Iterable[Issue]) -> tuple[list[Request], list[str]]:
     """The issues that are not tickets yet, and why any of them must wait. A closed blocker no longer blocks."""
     new = {issue.id: issue for issue in found if not state.find(issue_text.id_of(issue.id))}
-    requests, complaints = [], []
+    afters, held = {}, {}
     for issue in sorted(new.values(), key=lambda issue: (len(issue.id), issue.id)):  # 9 before 10
         blockers = issue_text.blockers(issue, tracker.ids_in)
-        after = [other for other in blockers if other in new or state.find(issue_text.id_of(other))]
-        outside = [other for other in blockers if other not in after and _is_open(tracker, other)]
-        if outside:
-            complaints.append(f"Issue {issue.id} waits for issue {outside[0]}, which is open and is not a ticket.")
-        else:
-            requests.append(issue_text.request_for(issue, after))
-    return requests, complaints
+        afters[issue.id] = after = [other for other in blockers if other in new or state.find(issue_text.id_of(other))]
+        if outside := [other for other in blockers if other not in after and _is_open(tracker, other)]:
+            held[issue.id] = f"Issue {issue.id} waits for issue {outside[0]}, which is open and is not a ticket."
+    while behind := {name: each for name in afters if name not in held for each in afters[name] if each in held}:
+        held |= {name: f"Issue {name} waits for issue {each}, which waits too." for name, each in behind.items()}
+    ready = [issue_text.request_for(new[name], after) for name, after in afters.items() if name not in held]
+    return ready, list(held.values())
 
 
 def _is_open(tracker: Tracker, issue_id: str) -> bool:

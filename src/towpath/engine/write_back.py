@@ -21,7 +21,9 @@ def marked(git: Git, ticket: Ticket, tree: str) -> str:
         return tree
     # The work's time, not the clock's: a candidate that is built again keeps its tree, and so its check's result.
     seconds = int(git.out("log", "-1", "--no-show-signature", "--format=%ct", ticket.work.head))
-    new = marking.marked(old, origin, datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ"))
+    new = marking.marked(
+        old, origin, datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ"), ticket.request.body
+    )
     if new == old:
         return tree
     return commits.edited_tree(git, tree, [(mode, git.out("hash-object", "-w", "--stdin", stdin=new), origin.file)])

@@ -7,7 +7,10 @@ from collections.abc import Callable, Iterable, Sequence
 from towpath.model import Record, plain
 from towpath.model.forge import Remark
 
-_NO_REQUEST = re.compile(r"(?is)\s*(?:/\w.*|(?:lgtm|looks good(?: to me)?|thanks?(?: you)?|ship it|\+1)?\W*)")
+_NO_REQUEST = re.compile(
+    r"(?is)\s*(?:/[\w-]+(?:\s.*)?|@(?!towpath).*|\W*"
+    r"|(?:lgtm|looks good|thanks?|ship it|\+1)(?!.*\b(?:but|please|fix|nit|should|could|can|except|though|just)\b).*)"
+)
 
 
 class Post(Record, frozen=True):
@@ -33,7 +36,7 @@ def request_for_changes(note: Post) -> Remark:
 def of_author(posts: Iterable[Post], author: str, can_write: Callable[[str], bool]) -> list[Remark]:
     """With their own token a person is the pull request's author, and can say what they want only in a comment.
 
-    Praise, a command to a bot, and Towpath's own words ask nothing of the builder.
+    Praise, words to someone else or to a bot, and Towpath's own words ask nothing of the builder.
     """
     own = (post for post in posts if post.author == author and "<!-- towpath:" not in post.text)
     asking = [post for post in own if not _NO_REQUEST.fullmatch(post.text)]

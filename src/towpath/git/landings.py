@@ -39,8 +39,25 @@ def ends(git: Git, ticket: Ticket) -> tuple[str, str] | None:
     return (parent, commit) if parent else None
 
 
-def inverse(git: Git, ticket: Ticket, revert: Ticket, settings: Merge) -> tuple[str, str]:
-    """The commit as which it landed, and one on top of that which undoes it."""
+def inverse(git: Git, ticket: Ticket, revert: Ticket, tip: str, settings: Merge) -> tuple[str, str]:
+    """The commit as which it landed, and one on top of that which undoes it.
+
+    Its mark in a backlog stays if taking that back would conflict, as it does with a mark on the next line.
+    """
+    landed, undoing = _whole_inverse(git, ticket, revert, settings)
+    file = ticket.request.origin.file if ticket.request.origin else ""
+    if (
+        file
+        and file not in ticket.change.paths
+        and file in merging.merge(git, Work(landed, "", undoing, ""), tip, settings).conflicts
+    ):
+        mode, _, blob = git.out("--literal-pathspecs", "ls-tree", "--full-tree", landed, "--", file).split()[:3]
+        tree = commits.edited_tree(git, f"{undoing}^{{tree}}", [(mode, blob, file)])
+        undoing = commits.commit_tree(git, tree, [landed], f"{revert.title}\n")
+    return landed, undoing
+
+
+def _whole_inverse(git: Git, ticket: Ticket, revert: Ticket, settings: Merge) -> tuple[str, str]:
     if ticket.landing is None or (found := ends(git, ticket)) is None:
         raise UserError(f"Git no longer has what {ticket.id} landed, so it cannot be undone.")
     (before, after), commit, message = found, ticket.landing.commit, f"{revert.title}\n"
@@ -55,7 +72,7 @@ def inverse(git: Git, ticket: Ticket, revert: Ticket, settings: Merge) -> tuple[
 
 def in_the_way(git: Git, ticket: Ticket, tip: str, settings: Merge) -> tuple[str, ...]:
     """The tickets that have landed since in the files where its inverse conflicts."""
-    landed, undoing = inverse(git, ticket, ticket, settings)
+    landed, undoing = inverse(git, ticket, ticket, tip, settings)
     work = Work(landed, "", undoing, "")
     conflicts = merging.merge(git, work, tip, settings).conflicts
     return merging.rivals(git, work, tip, conflicts) if conflicts else ()

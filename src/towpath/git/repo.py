@@ -64,6 +64,7 @@ class Repo:
             marker.unlink(missing_ok=True)
         with suppress(FileExistsError):
             marker.symlink_to(os.urandom(8).hex())  # made whole or not at all
+        (self.state_dir / marker.readlink()).touch(0o600)  # `node --test` stops at a link that leads nowhere
         return bytes(marker.readlink())
 
     @cached_property

@@ -108,3 +108,11 @@ def claim(home: Path, common_dir: Path) -> None:
     home.mkdir(parents=True, exist_ok=True, mode=0o700)
     (home / "clone").unlink(missing_ok=True)
     (home / "clone").symlink_to(common_dir)
+
+
+def point_back(common_dir: Path, worktree: Path) -> None:
+    """Mend a worktree's `.git` file. `git worktree repair` would also rewrite the person's own worktrees."""
+    for entry in entries(common_dir):
+        if os.path.realpath(entry.worktree) == os.path.realpath(worktree) and not (worktree / ".git").is_dir():
+            with suppress(OSError):
+                write_atomically(worktree / ".git", os.fsencode(f"gitdir: {entry.git_dir}\n"))

@@ -144,6 +144,7 @@ class Budget(Record, frozen=True):
     run_usd: Dollars | None = None
     day_tokens: Count | None = None
     day_usd: Dollars | None = None
+    agents: tuple[str, ...] = ()  # whose spending the run's and the day's budgets count; empty for everyone's
 
 
 class PoolSettings(Record, frozen=True):

@@ -11,7 +11,7 @@ from towpath.model.forge import Issue, IssueLink
 from towpath.model.text import MOST_TITLE
 
 _LEAD = r"(?im)^[ \t>*_+-]*(?:\[[ x]\] )?"
-_AFTER = re.compile(_LEAD + r"(?:depends[ _-]on|blocked[ _-]by|after)[*_]*:?[*_]*[ \t]*(.*)$")
+_AFTER = re.compile(_LEAD + r"(?:depends[ _-]on|blocked[ _-]by|after)[*_]*:?[*_]*[ \t]*(.+|(?:\n+[ \t]*[-*+] .*)+)$")
 _WRITES = re.compile(_LEAD + r"(?:writes|write-set)(?:\*\*:|:\*\*(?= )|:)[ \t]*(.*(?:\n[ \t]*[-*] +\S+[ \t]*$)*)")
 _FENCED = re.compile(r"(?ms)^(```|~~~).*?^\1")
 
@@ -26,12 +26,17 @@ def _text(issue: Issue) -> str:
 
 def blockers(issue: Issue, ids_in: Callable[[str], list[str]]) -> list[str]:
     """`ids_in` is the tracker's, since each spells its ids in its own way."""
-    named = [other for line in _AFTER.findall(_text(issue)) for other in ids_in(line)]
+    lines = (
+        re.sub(r"[`*]|^[-+\s]+", "", line).strip() for text in _AFTER.findall(_text(issue)) for line in text.split("\n")
+    )
+    named = [other for line in lines for other in ids_in(line)]
     return [other for other in dict.fromkeys((*issue.blocked_by, *named)) if other != issue.id]
 
 
 def keys_in(text: str, prefix: str) -> list[str]:
-    """For ids such as ENG-12. Only the tracker's own prefix counts, since UTF-8 has the same shape."""
+    """For ids such as ENG-12. In a sentence only the tracker's own prefix counts, since UTF-8 has the same shape."""
+    if re.fullmatch(r"(?:[A-Z][A-Z0-9]+-\d{1,9}(?:[,.; ]|and)*)+", text):
+        return re.findall(r"[A-Z0-9]+-\d+", text)
     key = rf"(?i)\b{re.escape(prefix)}-\d{{1,9}}\b"
     starts_so = re.match(r"[\[<(]?(?:https?://\S*/)?[A-Za-z]\w*-\d", text)
     return [each.upper() for each in re.findall(key, text)] if starts_so else []

@@ -13,7 +13,7 @@ TRACKERS = {
     "linear": "towpath.trackers.linear:Linear",
     "jira": "towpath.trackers.jira:Jira",
 }
-_USUAL_TOKENS = {"linear": "LINEAR_API_KEY", "jira": "JIRA_API_TOKEN"}
+_USUAL_TOKENS = ("LINEAR_API_KEY", "JIRA_API_TOKEN")
 
 
 def chosen(settings: Settings) -> str:
@@ -24,8 +24,7 @@ def chosen(settings: Settings) -> str:
 def token_variables(settings: Settings) -> list[str]:
     """Each table names its token's variable in `token_env`. Agents must not inherit any of them."""
     tables = (getattr(settings, name) for name in TRACKERS)
-    usual = [name for table, name in _USUAL_TOKENS.items() if getattr(settings, table) is not None]
-    return [table.token_env for table in tables if table is not None] + usual
+    return [table.token_env for table in tables if table is not None] + list(_USUAL_TOKENS)
 
 
 def open_tracker(settings: Settings, forge: Callable[[], Forge]) -> Tracker:

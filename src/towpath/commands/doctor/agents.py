@@ -80,7 +80,7 @@ def _version(context: DoctorContext, program: str, path: str) -> Iterator[Observ
         )
         than = f"{'newer' if is_newer else 'older'} than the {tested} that was tested"
         evidence = f"{program} is version {version}, {than}. {risk}"
-        yield Observation("warning", evidence, f"{_INSTALL[program]}@{tested}")
+        yield Observation("warning", evidence, "" if is_newer else f"{_INSTALL[program]}@{tested}")
 
 
 def payers(context: DoctorContext) -> Iterator[Observation]:

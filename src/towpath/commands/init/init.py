@@ -1,6 +1,7 @@
 """Writes a short towpath.toml from what it finds. It starts no agent, and only `tried` runs the project's commands."""
 
 import os
+import re
 import shlex
 import shutil
 import threading
@@ -138,10 +139,12 @@ def tried(project: Project, result: Initialised, tell: Callable[[str], None], *,
 
 def _turn_sandbox_on(path: Path, caches: tuple[str, ...]) -> None:
     document = tomlkit.parse(read_text(path))
-    document["sandbox"] = True
-    if caches:
-        document[next((key for key in document if key.lower() == "caches"), "caches")] = list(caches)
-    write_atomically(path, tomlkit.dumps(document).encode(), shared=True)
+    added: dict[str, object] = {"sandbox": True} | ({"caches": list(caches)} if caches else {})
+    for key in [key for key in document if key.lower() in added]:
+        del document[key]
+    # At the top, since at the end it could come to stand in a table that is still commented out.
+    text = re.sub(r"\A(?:#.*\n)*", lambda top: top[0] + tomlkit.dumps(added), tomlkit.dumps(document))
+    write_atomically(path, text.encode(), shared=True)
 
 
 def _sandbox_remark(settings: Settings, obstacle: str, trials: Sequence[trial.Trial] = ()) -> str:

@@ -61,6 +61,8 @@ def is_simple(command: str) -> bool:
 
 def joinable(command: str) -> str:
     """So that it means the same between two `&&` in a plain sh. CI stops a loop at its first failure."""
+    if any(match[0] == "|" for match in _PIECE.finditer(command)) and not command.startswith("case "):
+        return f"bash -eo pipefail -c {shlex.quote(command)}"
     if re.search(r"\[\[|\bsource |<\(|&>|<<|\bpushd ", command):
         return f"bash -ec {shlex.quote(command)}"
     if re.match(r"(?:for|while|until|if|case)\b", command):

@@ -21,9 +21,10 @@ def capped(settings: Settings) -> Settings:
     budget = settings.budget
     if any(limit is not None for limit in (budget.run_usd, budget.run_tokens, budget.day_usd, budget.day_tokens)):
         return settings
-    metered = {settings.agents[name].kind for name, payer in _payers(settings).items() if payer.is_metered}
+    names = tuple(name for name, payer in _payers(settings).items() if payer.is_metered)
+    metered = {settings.agents[name].kind for name in names}
     usd, tokens = DEFAULT_USD if "claude" in metered else None, DEFAULT_TOKENS if "codex" in metered else None
-    return replace(settings, budget=replace(budget, run_usd=usd, run_tokens=tokens))
+    return replace(settings, budget=replace(budget, run_usd=usd, run_tokens=tokens, agents=names))
 
 
 def lines(settings: Settings) -> list[str]:

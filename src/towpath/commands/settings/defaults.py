@@ -52,6 +52,8 @@ def complete(settings: Settings, cores: int) -> Settings:
         if agent.fallback and (agent.fallback == name or agent.fallback not in settings.agents):
             nearest = did_you_mean(agent.fallback, [other for other in settings.agents if other != name])
             raise UserError(f"agents.{name}.fallback must name another agent; it is {agent.fallback}.{nearest}")
+    for name in (name for name in settings.budget.agents if name not in settings.agents):
+        raise UserError(f"budget.agents names {name}, which is not an agent.{did_you_mean(name, list(settings.agents))}")
     builder = settings.stage.get("build", Stage()).agent or next(iter(settings.agents), "")
     settings = replace(
         settings,

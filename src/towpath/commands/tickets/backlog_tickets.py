@@ -120,11 +120,11 @@ def batch_for(source: Source, state: State, ids: Ids, write_back: bool | None) -
     left_out += Counter({"held up": len(resolved.held)})
     held = _held(source, items, resolved.held)
     if held and not resolved.after:
-        raise UserError(f"Nothing in {source.name} can be queued.", *held)
+        raise UserError(f"Nothing in {source.name} can be queued.", *held, *_stale(source, items, mine, resolved))
     remarks = [_summary(source, resolved, left_out), *source.backlog.remarks, *held]
     if late:
         remarks.append(f"Work has begun on {listed(late)}, so the changes in {source.name} were not taken there.")
-    return Batch(requests, known, dict(left_out), remarks + _stale(source, items, mine))
+    return Batch(requests, known, dict(left_out), remarks + _stale(source, items, mine, resolved))
 
 
 def _request(source: Source, item: Item, origin: Origin, after: list[str]) -> Request:
@@ -175,11 +175,17 @@ def _held(source: Source, items: dict[str, Item], held: dict[str, str]) -> list[
     return lines + ["Add or finish the blocker, or remove the link to it. Then add the backlog again."] * bool(lines)
 
 
-def _stale(source: Source, items: dict[str, Item], mine: dict[str, Ticket]) -> list[str]:
+def _stale(source: Source, items: dict[str, Item], mine: dict[str, Ticket], resolved: blockers.Resolved) -> list[str]:
     stale = [
         ticket.id
         for key, ticket in mine.items()
-        if not ticket.closed and (items[key].state in _REASONS if key in items else source.is_whole)
+        if not ticket.closed
+        and (items[key].state in _REASONS or key in resolved.held if key in items else source.is_whole)
     ]
-    text = f"No longer open in {source.name}, but still queued: {listed(stale, 20)}. To drop one:  towpath cancel "
-    return [text + stale[0]] if stale else []
+    text = f"No longer ready in {source.name}, but still queued: {listed(stale, 20)}. To drop one:  towpath cancel "
+    lines = [text + stale[0]] if stale else []
+    marked = (t for key, t in mine.items() if key in resolved.after and t.request.origin and t.request.origin.file)
+    if again := [ticket.id for ticket in marked if ticket.landing]:
+        hint = f"To have one done again:  towpath tell {again[0]} 'what to do'"
+        lines.append(f"Open in {source.name}, but already landed: {listed(again, 5)}. {hint}")
+    return lines

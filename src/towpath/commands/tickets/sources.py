@@ -183,7 +183,9 @@ def _narrowed(backlog: Backlog, asked: set[Path]) -> Backlog:
 def _refuse_unknown(document: Document) -> None:
     text, suffix = document.text, document.path.suffix.lower() if document.path else ""
     is_marked = bool(front_matter.FENCED.match(text)) or (not suffix and text.lstrip().startswith("#"))
-    is_list_without_items = suffix == ".txt" and todo_md.is_named_so(document)
+    is_list_without_items = (
+        todo_md.is_named_so(document) if suffix == ".txt" else todo_md.has_a_lists_name(document) and not is_marked
+    )
     if text.strip() and (document.is_json or is_list_without_items or not (suffix in _TEXT or is_marked)):
         titles = ", ".join(each.title for name, each in FORMATS.items() if name != CHECKLIST)
         hints = [f"Towpath reads tickets and checklists in Markdown, and the backlogs of {titles}."]

@@ -22,11 +22,8 @@ def _is_among(name: str, patterns: Iterable[str]) -> bool:
 
 
 def counted(pull: Pull, settings: Forge) -> list[CiCheck]:
-    """Not those that are ignored, nor one that was cancelled in favour of another run of itself."""
     required = (*(settings.required_checks or ()), *pull.required_checks)
-    heeded = [c for c in pull.checks if _is_among(c.name, required) or not _is_among(c.name, settings.ignored_checks)]
-    run = {check.name for check in heeded if check.state != "cancelled"}
-    return [check for check in heeded if check.state != "cancelled" or check.name not in run]
+    return [c for c in pull.checks if _is_among(c.name, required) or not _is_among(c.name, settings.ignored_checks)]
 
 
 def state_of(pull: Pull, settings: Forge, expected: tuple[str, ...] = ()) -> CiState:

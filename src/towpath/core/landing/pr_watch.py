@@ -17,8 +17,10 @@ from towpath.core import Backoff, InPullRequest, Ticket, Transaction, accept, cl
 from towpath.core.checks import Checks
 from towpath.core.jobs import Follow, Followed, JobError, MergePull, MergeTried, Unreachable
 from towpath.core.landing import ci, forge_outages, stacks
+from towpath.core.lifecycle import proceed
 from towpath.core.stages.wait import MOST_BLOCKED
 from towpath.core.status import Active, NeedsPerson
+from towpath.core.ticket import Feedback
 from towpath.model import count, one_line
 from towpath.model.evidence import Subject
 from towpath.model.forge import Pull, PullRequest
@@ -183,13 +185,13 @@ def _still_shows_the_work(tx: Transaction, ticket: Ticket, mine: PullRequest, se
 
 def _judge(tx: Transaction, ticket: Ticket, mine: PullRequest, seen: Followed, *, was_enqueued: bool) -> None:
     pull, lower = seen.pull, stacks.below(tx, ticket)
-    mine.expected, mine.awaits_base = lower.pull.expected if lower and lower.pull else (), False
-    ci_state = ci.state_of(pull, tx.settings.forge, mine.expected)
+    ci_state, mine.awaits_base = _ci_of(tx, mine, pull, lower), False
     news = [each for each in pull.remarks if each.id not in mine.heard]
     if news:
         mine.heard, mine.heard_at = (*mine.heard, *(each.id for each in news)), mine.head
         detail = "\n\n".join(f"{each.author}{f' on {each.path}' if each.path else ''}: {each.text}" for each in news)
-        _wake_builder(tx, ticket, mine, f"Reviewers of the pull request ask for {count(len(news), 'change')}.", detail)
+        summary = f"Reviewers of the pull request ask for {count(len(news), 'change')}."
+        _wake_builder(tx, ticket, mine, summary, detail, is_failure=any(each.stands for each in news))
     elif ci_state.state == "red" and mine.blamed != mine.head:
         mine.blamed = mine.head
         _wake_builder(tx, ticket, mine, f"{ci_state.why}.", seen.log)
@@ -213,16 +215,27 @@ def _judge(tx: Transaction, ticket: Ticket, mine: PullRequest, seen: Followed, *
         _pending(tx, ticket, mine, "its checks so far have passed")
     else:
         mine.is_green = True
-        mine.expected = mine.expected or tuple(check.name for check in ci.counted(pull, tx.settings.forge))
         _note_ci(tx, ticket, pull)
         _green(tx, ticket, mine, seen)
+
+
+def _ci_of(tx: Transaction, mine: PullRequest, pull: Pull, lower: Ticket | None) -> ci.CiState:
+    """A stacked pull request must get every check that the one at the bottom of its stack got."""
+    below = lower.pull if lower else None
+    awaited = below.expected if below else ()
+    mine.expected = awaited or tuple(check.name for check in ci.counted(pull, tx.settings.forge))
+    state = ci.state_of(pull, tx.settings.forge, awaited)
+    is_settled = not (lower and below) or below.is_green or below.awaits_base or (lower.question and awaited)
+    if lower and not is_settled and state.state in ("green", "absent"):
+        return ci.CiState("pending", f"waiting for the CI of {lower.id}, on which it is stacked")
+    return state
 
 
 def _say_why_ci_is_silent(
     tx: Transaction, ticket: Ticket, mine: PullRequest, ci_state: ci.CiState, lower: Ticket | None
 ) -> None:
     if ci_state.state == "cancelled":
-        text = f"On {mine.url}, {ci_state.why}, and nothing has failed. Run CI again on the forge."
+        text = f"On {mine.url}, {ci_state.why} or ran out of time. Run CI again on the forge, or reject the change."
     elif ci_state.state == "absent" and lower:
         mine.awaits_base = mine.awaits_person = True
         text = (
@@ -242,11 +255,19 @@ def _note_ci(tx: Transaction, ticket: Ticket, pull: Pull) -> None:
         ticket.receipts.ci = receipts.issue(tx, ticket, "ci checks", by="the forge", note=note, commit=pull.head)
 
 
-def _wake_builder(tx: Transaction, ticket: Ticket, mine: PullRequest, summary: str, detail: str) -> None:
+def _wake_builder(
+    tx: Transaction, ticket: Ticket, mine: PullRequest, summary: str, detail: str, *, is_failure: bool = True
+) -> None:
+    """The author's own comment is like `tell`, and spends no try."""
     mine.is_green, mine.green_looks, mine.awaits_person, mine.next_at = False, 0, False, tx.now
     if ticket.question:
         questions.resume(tx, ticket, ["merge"])
-    rework.send_back(tx, ticket, "merge", summary, detail)
+    if is_failure:
+        rework.send_back(tx, ticket, "merge", summary, detail)
+    else:
+        tx.note("remarked", detail, ticket)
+        rework.return_to_author(tx, ticket, Feedback("merge", summary, detail))
+        proceed(tx, ticket)
 
 
 def _take_in(tx: Transaction, ticket: Ticket, mine: PullRequest, seen: Followed) -> None:

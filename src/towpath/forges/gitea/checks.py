@@ -18,7 +18,14 @@ def read(api: Api, repo: str, site: str, head: str) -> tuple[CiCheck, ...]:
     path = f"{repo}/commits/{head}/status"
     statuses = api.numbered_pages(path, shapes.Status, "statuses", limit=PAGE)
     latest = {status.context: status for status in reversed(statuses)}
-    return tuple(_judged(latest[name], site, head) for name in sorted(latest))
+    checks = [_judged(latest[name], site, head) for name in sorted(latest)]
+    ran = {_job(c) for c in checks if c.state != "cancelled" and "skip" not in c.summary.lower()}
+    return tuple(check for check in checks if check.state != "cancelled" or _job(check) not in ran)
+
+
+def _job(check: CiCheck) -> str:
+    """A push and its pull request run the same job, and one of the two may be cancelled."""
+    return re.sub(r" \((?:push|pull_request)\)$", "", check.name)
 
 
 def required(branch: shapes.Branch, checks: tuple[CiCheck, ...] = ()) -> tuple[str, ...]:
@@ -53,7 +60,7 @@ def log(api: Api, repo: str, site: str, check: CiCheck) -> str:
 def _judged(status: shapes.Status, site: str, head: str) -> CiCheck:
     is_passed = status.status in ("success", "skipped", "warning")
     is_job = "/actions/runs/" in status.target_url
-    ending: CheckState = "cancelled" if is_job and status.description == "Has been cancelled" else "failed"
+    ending: CheckState = "cancelled" if is_job and re.search("(?i)cancell?ed", status.description) else "failed"
     return CiCheck(
         status.context,
         "passed" if is_passed else ending if status.status in ("failure", "error") else "pending",

@@ -22,7 +22,7 @@ def read(api: Api, repo: str, pull: shapes.Pull, required: tuple[str, ...]) -> t
     sees_all = runs is not None
     if runs is None:
         workflows = workflows or _workflows(api, repo, pull.head.sha)  # a refusal must not pass for "no CI"
-        runs = [job for flow in _current(workflows) for job in _jobs(api, repo, flow)]
+        runs = [job for flow in _latest(workflows) for job in _jobs(api, repo, flow)]
     statuses = api.pages(f"{commit}/status", shapes.Status, "statuses")
     checks = _of_runs(runs, workflows, required) + [
         CiCheck(s.context, _STATUS_STATES.get(s.state, "pending"), one_line(s.description or ""), s.target_url or "")
@@ -56,11 +56,27 @@ def _workflows(api: Api, repo: str, head: str) -> list[shapes.WorkflowRun]:
     return api.pages(path, shapes.WorkflowRun, "workflow_runs", head_sha=head)
 
 
-def _current(workflows: list[shapes.WorkflowRun]) -> list[shapes.WorkflowRun]:
-    """Of two runs in one concurrency group, such as a push's and a pull request's, GitHub cancels one."""
-    latest = {(flow.workflow_id, flow.event): flow for flow in sorted(workflows, key=lambda flow: flow.id)}.values()
-    run = {flow.workflow_id for flow in latest if flow.conclusion != "cancelled"}
-    return [flow for flow in latest if flow.conclusion != "cancelled" or flow.workflow_id not in run]
+def _latest(workflows: list[shapes.WorkflowRun]) -> list[shapes.WorkflowRun]:
+    return list({(flow.workflow_id, flow.event): flow for flow in sorted(workflows, key=lambda f: f.id)}.values())
+
+
+def _current(workflows: list[shapes.WorkflowRun], runs: list[shapes.CheckRun]) -> list[shapes.WorkflowRun]:
+    """Of two runs in one concurrency group, such as a push's and a pull request's, GitHub cancels one.
+
+    The other stands for it, unless that skipped a job which was cancelled.
+    """
+
+    def jobs(flow: shapes.WorkflowRun, ending: str) -> set[str]:
+        own = (run for run in runs if run.check_suite and run.check_suite.id == flow.check_suite_id)
+        return {run.name.partition(" (")[0] for run in own if run.conclusion == ending}
+
+    def is_replaced(flow: shapes.WorkflowRun) -> bool:
+        others = (each for each in latest if each.workflow_id == flow.workflow_id and each.conclusion != "cancelled")
+        ran = (each for each in others if each.conclusion != "skipped")
+        return any(jobs(other, "skipped").isdisjoint(jobs(flow, "cancelled")) for other in ran)
+
+    latest = _latest(workflows)
+    return [flow for flow in latest if flow.conclusion != "cancelled" or not is_replaced(flow)]
 
 
 def _jobs(api: Api, repo: str, flow: shapes.WorkflowRun) -> list[shapes.CheckRun]:
@@ -73,7 +89,7 @@ def _of_runs(
     runs: list[shapes.CheckRun], workflows: list[shapes.WorkflowRun], required: tuple[str, ...]
 ) -> list[CiCheck]:
     """A workflow that starts again on the same commit leaves its old runs in the list, under another suite."""
-    current = _current(workflows)
+    current = _current(workflows, runs)
     superseded = {flow.check_suite_id for flow in workflows} - {flow.check_suite_id for flow in current}
     suites: dict[int, dict[str, CiCheck]] = {}
     endings = {flow.check_suite_id: _state(flow.status, flow.conclusion) for flow in current}
@@ -85,6 +101,8 @@ def _of_runs(
             state = _state(run.status, run.conclusion)
             if state == "failed" and endings.get(suite) in ("passed", "pending") and run.name not in required:
                 state = endings[suite]  # only its workflow's end shows whether it has `continue-on-error`
+            elif state == "failed" and endings.get(suite) == "cancelled":
+                state = "cancelled"  # a job that sums up the others fails when they are cancelled
             suites.setdefault(suite, {})[run.name] = CiCheck(run.name, state, summary, run.html_url or "", handle)
     checks = [check for suite in suites.values() for check in suite.values()]
     for flow in current:  # a job that has not started has no run, and a workflow that cannot be read has no jobs

@@ -91,7 +91,9 @@ def role_of(command: str, folder: str, files: scripts.Files) -> Role:
         return Role("left out", REWRITES)
     if doing and all(_INSTALL.match(each) or _INSTALL.match(bare(each)) for each in doing):
         return Role("install")
-    if (is_lint and "build" not in named) or any(_LINT.match(bare(each)) for each in doing):
+    if (is_lint and not re.search(r"build|compile|\bgen|codegen", named)) or any(
+        _LINT.match(bare(each)) for each in doing
+    ):
         return Role("left out", "it is no test, and the tests do not need it")
     if _TEST_NAME.search(named) and not re.search("build|install|setup|prepare", named):
         return Role("test")

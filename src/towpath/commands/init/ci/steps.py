@@ -100,6 +100,10 @@ def _judged(command: str, folder: str, files: scripts.Files) -> tuple[str, Role]
     for pattern, form in _REWRITES.items():
         rewritten = re.sub(pattern, form, rewritten)
     role = role_of(rewritten, folder, files)
+    first, _, otherwise = (each.strip() for each in rewritten.partition("||"))
+    is_hidden = otherwise and not re.search(r"\b(?:exit(?! 0)|false)\b", otherwise) and shell_text.is_simple(first)
+    if is_hidden and role_of(first, folder, files).kind == "test" != role_of(otherwise, folder, files).kind:
+        return first, Role("test")  # a later step of CI would have failed for it
     if role.kind != "test" and re.search(r"\|\| *(?:true|:|exit 0)$", command):
         return command, role_of(command, folder, files)
     if re.fullmatch(r".*\bpip3? install(?: +(?:-\S+|pip|(?:poetry|uv|pdm|pipenv)(?:[=<>~]\S*)?))+", rewritten):
