@@ -4,10 +4,13 @@ BIN := .venv/bin
 INSTALL ?= $(BIN)/pip install
 PYTEST := $(BIN)/pytest -q -n 3 --dist worksteal
 
-.PHONY: demo tools test thorough quick newest-git lint bench history setups simulate sweep
+.PHONY: demo recording tools test thorough quick newest-git lint bench history setups simulate sweep
 
 demo: .venv/installed
 	$(BIN)/towpath demo
+
+recording: .venv/installed-dev
+	$(BIN)/uv tool run --with 'setuptools<81' termtosvg docs/demo.svg -c "$(BIN)/towpath demo" -g 110x34 -t window_frame -m 300 -D 12000
 
 tools: .tools/installed .tools/gitea/installed .tools/temporal/installed .tools/git/installed
 

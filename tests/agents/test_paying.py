@@ -28,6 +28,7 @@ def log_in(home):
 
 @pytest.mark.real_agents
 @pytest.mark.parametrize(("agent", "used"), [({}, "dummy-login"), ({"use_key": True}, "dummy-key")])
+@pytest.mark.sampled
 def test_claude_codes_login_is_not_replaced_by_a_key_unless_the_settings_say_so(real, agent, used):
     log_in(real.home)
     real.employ("claude", agent)
@@ -40,6 +41,7 @@ def test_claude_codes_login_is_not_replaced_by_a_key_unless_the_settings_say_so(
 
 @pytest.mark.real_agents
 @pytest.mark.parametrize(("agent", "used"), [({}, "dummy-login"), ({"use_key": True}, "dummy-key")])
+@pytest.mark.sampled
 def test_nor_is_codexs(real, agent, used):
     config = real.home / ".codex/config.toml"
     config.write_text(config.read_text().replace('env_key = "CODEX_API_KEY"', "requires_openai_auth = true"))
@@ -92,6 +94,7 @@ def test_an_attempt_that_states_no_cost_still_counts_unless_its_agent_is_not_met
 
 @pytest.mark.real_agents
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.sampled
 def test_a_builder_can_run_uv_in_its_sandbox_and_not_write_to_the_checks_cache(real, kind):
     project = '[project]\nname = "p"\nversion = "0"\nrequires-python = ">=3"\n'
     real.commit({"pyproject.toml": project, ".gitignore": ".venv\nuv.lock\n"})

@@ -64,6 +64,7 @@ def hold_in_a_command(real, kind, **settings):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.sampled
 def test_a_program_killed_in_its_sandbox_leaves_no_placeholder(real, kind):
     engine = hold_in_a_command(real, kind)
 
@@ -79,6 +80,7 @@ def test_a_program_killed_in_its_sandbox_leaves_no_placeholder(real, kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.sampled
 def test_a_checkpoint_taken_during_a_command_holds_no_placeholder(real, kind):
     def saved():
         reference = real.git("for-each-ref", "--format=%(objectname)", "refs/towpath/checkpoints/a")

@@ -123,6 +123,7 @@ def test_claudes_rules_widen_and_narrow_it_without_a_sandbox(real):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.sampled
 def test_a_sandbox_opens_to_the_network_and_to_a_folder(real, kind):
     claude = {"allow": [f"Edit(/{real.out}/**)"], "deny": ["Bash(date *)"]}
     agent = {"network": True, **(claude if kind == "claude" else {"args": ["--add-dir", str(real.out)]})}
@@ -169,6 +170,7 @@ def test_codex_knows_every_key_that_it_is_given(real):
 
 @pytest.mark.parametrize("own_sandbox", [True, pytest.param(False, marks=pytest.mark.thorough)])
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.sampled
 def test_inside_towpaths_sandbox_it_works_resumes_and_cannot_read_the_state(real, kind, own_sandbox):
     real.employ(
         kind,

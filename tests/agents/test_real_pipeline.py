@@ -124,6 +124,7 @@ def test_praise_is_not_a_verdict(real, kind):
 
 
 @pytest.mark.parametrize(("kind", "agent"), [("claude", {}), ("codex", {}), ("codex", {"sandbox": False})], ids=str)
+@pytest.mark.sampled
 def test_what_a_reviewer_writes_never_lands(real, kind, agent):
     employ_reviewer(real, kind, agent)
     meddle = shell("echo meddled >a.txt; git commit -qam Meddle")

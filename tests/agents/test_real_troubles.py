@@ -30,7 +30,7 @@ def test_a_usage_limit_is_waited_out_in_the_same_session(real, kind):
     shown = real.json("show", "a")
     assert shown["usage"]["input_tokens"] == 3 * INPUT
     [rest] = [note["text"] for note in shown["history"] if note["kind"] == "limited"]
-    assert re.search(r"rests for (\d+ ?ms|[0-4](\.\d)? ?s)\.", rest)  # the exact reset, and not the next whole minute
+    assert re.search(r"paused for (\d+ ?ms|[0-4](\.\d)? ?s)\.", rest)  # the exact reset, and not the next whole minute
 
 
 @pytest.mark.parametrize("kind", KINDS)

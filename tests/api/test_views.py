@@ -139,7 +139,7 @@ _STEP = st.tuples(st.sampled_from(_KINDS), st.sampled_from("abc"), st.sampled_fr
 def test_a_report_kept_up_to_date_equals_one_read_afresh(tmp_path_factory, batches):
     def project_of(store):
         project = Project.__new__(Project)
-        project.store, project.settings, project.engine = store, Settings(), None
+        project.store, project.settings, project.engine = store, settings_from(), None
         return project
 
     folder, clock = tmp_path_factory.mktemp("state"), iter(range(100))

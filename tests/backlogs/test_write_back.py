@@ -145,6 +145,6 @@ def test_a_revert_starts_no_agent_for_a_mark_beside_another(repo, add):
     repo.commit({"TODO.md": "- [ ] d\n- [ ] e\n"})
     add({}, "--split", "items", "--write-back", source="TODO.md")
     repo.run()
-    assert "stands on" not in repo.cli("revert", "d").stdout
+    assert "depends on" not in repo.cli("revert", "d").stdout
     repo.run()
     assert len(repo.starts()) == 2 and "d.txt" not in repo.files()

@@ -15,7 +15,7 @@ FIRST_STOP = {"hook_event_name": "Stop", "stop_hook_active": False}
 
 
 def recipe(heading):
-    return re.search(r"```\w+\n(.*?)```", DOCS.split(f"### {heading}\n")[1], re.DOTALL)[1]
+    return re.search(r"```\w+\n(.*?)```", DOCS.split(f"## {heading}\n")[1], re.DOTALL)[1]
 
 
 def ask(repo, *args, expect):
@@ -114,7 +114,7 @@ def test_without_init_it_judges_git_and_leaves_no_state(repo):
     assert having(ask(repo, expect=0), "pass") == ["committed", "pushed", "no-stale-topology"]
     (repo.root / "odd \x1b[31m$(touch run).txt").write_text("Work.\n")
     said = repo.cli("done", expect=1).stdout
-    assert "\x1b" not in said and "not done: committed, no-stale-topology" in said
+    assert "\x1b" not in said and "It is not committed, and not free of unsaved work" in said
     repo.sh(ask(repo, expect=1)["committed"]["remedy"])
     repo.sh(ask(repo, expect=1)["pushed"]["remedy"])
     ask(repo, expect=0)

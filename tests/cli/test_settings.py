@@ -49,7 +49,7 @@ def test_a_wrong_key_or_type_is_named(text, cause):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "No agent is set"),
+        ("", "names no agent"),
         (AGENT, "arm needs an agent of its own"),
         (
             f'{ARMED}{AGENT}vendor = "Acme"\n[agents.b]\ncommand = "x"\nvendor = "acme"\n[stage.arm]\nagent = "b"',

@@ -154,7 +154,7 @@ def test_the_shell_completes_commands_and_ticket_ids(repo):
 def test_the_command_reference_is_current():
     """Set UPDATE_DOCS=1 to write it."""
     parts = ["# Commands\n\nGenerated from `towpath COMMAND --help`."]
-    root = click.Context(towpath, info_name="towpath", terminal_width=100, max_content_width=100)
+    root = click.Context(towpath, info_name="towpath", terminal_width=100, **towpath.context_settings)
     for title, names in SECTIONS.items():
         parts.append(f"## {title}")
         for name in names:

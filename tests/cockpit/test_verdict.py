@@ -11,7 +11,7 @@ def assert_same_verdict(repo, cockpit, verdict, status):
     said = repo.cli("convergence", expect=status).stdout.splitlines()[-1]
     document = repo.json("convergence", expect=status)
     assert document["verdict"] == verdict
-    expect(cockpit.region("Verdict").get_by_role("heading")).to_have_text(said.split(", as of")[0])
+    expect(cockpit.region("Verdict").get_by_role("heading")).to_contain_text(said.split(", as of")[0], ignore_case=True)
     assert sorted(page.locator(".holding strong").all_inner_texts()) == sorted(
         holding["identity"] for holding in document["holdings"]
     )

@@ -80,7 +80,7 @@ def test_a_fallback_takes_over_and_arm_still_differs_from_all_who_wrote():
 
 
 def test_a_fallback_that_would_leave_no_arm_is_refused_at_load():
-    with pytest.raises(UserError, match="leaving it no arm"):
+    with pytest.raises(UserError, match="that arm must review"):
         settings_from(stages=ARMED, agents=agents(one="two", two="one"), stage={"arm": {"agent": "two"}})
 
 

@@ -95,9 +95,9 @@ def test_ci_that_stays_red_spends_the_merge_stages_tries():
 @pytest.mark.parametrize(
     ("reported", "required", "expected"),
     [
-        ({}, None, "pending"),
+        ({}, None, "absent"),
         ({}, (), "green"),
-        ({"fast": "passed"}, ("slow",), "pending"),
+        ({"fast": "passed"}, ("slow",), "absent"),
         ({"ci / 3.11": "passed"}, ("ci / *",), "green"),
         ({"ci": "passed", "extra": "pending"}, ("ci",), "pending"),
         ({"ci": "pending", "extra": "failed"}, ("ci",), "red"),

@@ -49,7 +49,7 @@ def test_work_for_one_base_does_not_land_on_another(repo):
 
 @pytest.mark.parametrize(
     ("change", "stopped_by"),
-    [({"review": "fail no"}, "found 1 problem"), ({"merge": {"protected": ["a.txt"]}}, "what judges")],
+    [({"review": "fail no"}, "found 1 problem"), ({"merge": {"protected": ["a.txt"]}}, "how work is checked")],
 )
 def test_a_rule_that_is_added_holds_for_a_ticket_that_is_already_queued(repo, change, stopped_by):
     repo.configure(**stop_in_the_queue(repo), **change, attempts=1)

@@ -20,7 +20,7 @@ def test_every_free_slot_is_filled_and_every_other_ticket_has_a_reason(repo):
         "overlaps": "Waits for a, which holds a.txt.",
         "later": "Waits for a to land.",
         "c": "Waits for a slot: all 2 are taken.",
-        "alone": "It has no write-set, so it runs alone, after a.",
+        "alone": "It names no paths in `writes`, so it runs alone, after a.",
     }
     repo.release("b")
     repo.reached("c")

@@ -164,5 +164,5 @@ def test_a_huge_file_that_the_agent_committed_itself_does_not_land(repo):
     repo.configure("truncate -s 2M a.txt; git add a.txt; git commit -qm big", limits={"file_size": "1MB"})
     repo.add("a")
     repo.run(expect=1)
-    assert "too large" in repo.ticket("a")["reason"]
+    assert "a.txt (2.1 MB)" in repo.ticket("a")["reason"]
     assert repo.landed() == []

@@ -149,6 +149,7 @@ def test_only_writers_requests_reach_the_builder_and_a_persons_push_is_kept(repo
 
 
 @on_gitea
+@pytest.mark.thorough
 def test_a_push_made_during_rework_is_not_overwritten(repo, gitea):
     configure(repo, gitea, f"[ $N = 1 ] || hold rework; {NUMBERED}")
     repo.add("a")

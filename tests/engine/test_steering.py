@@ -56,6 +56,19 @@ def test_a_ticket_in_review_or_waiting_goes_back_to_its_builder_and_the_diff_sho
     assert repo.json("diff", "a", "--stat")["added"] == 3
 
 
+def test_the_reason_for_a_rejection_reaches_every_later_prompt(repo):
+    stages = {"stages": ["claim", "build", "code-review", "gate", "merge"], "stage": {"gate": {"kind": "approval"}}}
+    repo.add_remote()
+    repo.commit({"unpushed": "1\n"})
+    repo.configure("echo $N >a.txt", review='if [ $N = 2 ]; then fail "Again"; else pass; fi', **stages)
+    repo.add("a")
+    said = repo.run(expect=1).stdout
+    assert "git push origin main" in said and "only on this disk" not in said  # its draft is there
+    repo.cli("reject", "a", "Use a table.")
+    repo.run(expect=1)
+    assert all("Use a table." in repo.prompt("a", stage, 3) for stage in ("build", "code-review"))
+
+
 def test_a_landed_ticket_gets_a_follow_up_with_its_text_and_its_diff(repo):
     repo.configure('echo "made by $T" >>a.txt')
     repo.add("a", body="The first text.")
@@ -69,6 +82,7 @@ def test_a_landed_ticket_gets_a_follow_up_with_its_text_and_its_diff(repo):
 
 
 @pytest.mark.parametrize("history", ["squash", "merge"])
+@pytest.mark.sampled
 def test_a_revert_lands_through_the_check_with_no_model_and_frees_nobody(repo, history):
     stages = ["claim", "brief", "build", "code-review", "simplify", "merge"]
     scripts = {"brief": "true", "simplify": "true"}

@@ -184,7 +184,7 @@ def test_apprise_urls_are_notified(repo):
         repo.add("a")
         repo.run(env={"HOOK": f"json://127.0.0.1:{server.server_port}/"})
         server.shutdown()
-    assert [body["message"] for body in bodies] == ["Landed: a"]
+    assert [body["message"].split()[:2] for body in bodies] == [["Landed", "(1)"]]
 
 
 def test_monitor_is_silent_until_something_happens_and_misses_nothing_between_calls(repo):

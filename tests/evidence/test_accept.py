@@ -42,7 +42,7 @@ def test_the_builder_cannot_rig_its_script(repo):
     for name in ("accept", "mine"):
         repo.add(name, accept=f"./{name}.sh")
     repo.run(expect=1)
-    assert "judges the agents' work: accept.sh" in repo.ticket("accept")["reason"]
+    assert "is checked or reviewed: accept.sh" in repo.ticket("accept")["reason"]
     assert "The accept command exited 1" in repo.ticket("mine")["reason"]
 
 
@@ -52,7 +52,7 @@ def test_nor_the_test_that_it_names_and_each_line_must_pass(repo):
     repo.add("named", writes=["tests"], accept="grep -q yes tests/wanted.txt")
     repo.add("lines", accept="false\ntrue")
     repo.run(expect=1)
-    assert "judges the agents' work: tests/wanted.txt" in repo.ticket("named")["reason"]
+    assert "is checked or reviewed: tests/wanted.txt" in repo.ticket("named")["reason"]
     assert "The accept command exited 1" in repo.ticket("lines")["reason"]
 
 

@@ -82,7 +82,7 @@ def test_with_no_review_a_changed_test_goes_to_the_person_and_unproven_is_noted(
     repo.add("a", "b", writes=["**"])
     repo.run(expect=1)
     assert (repo.landed(), repo.starts("b")) == (["a"], ["build"])
-    assert "no test fails without that. Only noted" in repo.cli("show", "a").stdout
+    assert "no test fails without that change. Only noted" in repo.cli("show", "a").stdout
     assert "fails on the new code: tests.test_half::test_odd" in repo.ticket("b")["reason"]
     repo.cli("approve", "b")
     repo.run()
@@ -99,6 +99,7 @@ def test_a_check_of_only_what_changed_still_shows_a_loss_in_another_file(repo):
 
 
 @pytest.mark.parametrize("order", [["code-review", "simplify"], ["simplify", "code-review"]])
+@pytest.mark.sampled
 def test_a_tidy_up_that_loses_a_test_is_set_aside(repo, order):
     with_pytest(repo)
     stages, scripts = ["claim", "build", *order, "merge"], {"simplify": "rm tests/test_half.py"}
@@ -150,4 +151,4 @@ def test_a_change_to_the_recipe_needs_a_person_and_another_target_does_not(repo)
     repo.configure(by_ticket(edits), check="make test")
     repo.add(*edits, writes=["Makefile"])
     repo.run(expect=1)
-    assert repo.landed() == ["docs"] and "judges the agents' work: test in Makefile" in repo.ticket("rigged")["reason"]
+    assert repo.landed() == ["docs"] and "is checked or reviewed: test in Makefile" in repo.ticket("rigged")["reason"]

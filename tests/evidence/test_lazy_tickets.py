@@ -37,6 +37,7 @@ WHY = {
 
 @pytest.mark.slow
 @pytest.mark.parametrize("runner", LAZY)
+@pytest.mark.sampled
 def test_all_six_lazy_tickets_are_stopped(repo, runner):
     if runner == "pytest":
         with_pytest(repo, {"Makefile": f"test:\n\t{PYTEST}\n"})

@@ -116,7 +116,7 @@ def test_a_meant_change_of_behaviour_is_changed_and_proven_in_two_runs(repo):
     ]
     assert (rounds["fail_without_change"], rounds["extra_runs"]) == (["tests.test_half::test_odd"], 2)
     assert imports["fail_without_change"] == ["tests.test_add::test_twice"]  # and not its neighbours
-    assert "1 fails without the change (by not loading)" in imports["summary"]
+    assert "1 fails without the change (but only because it cannot be loaded)" in imports["summary"]
 
 
 def test_helpers_data_and_tables_are_part_of_the_tests(repo):

@@ -182,7 +182,7 @@ def test_git_gets_variables_only_for_a_web_remote_with_a_token(at, environ):
 
 
 def test_short_commands_do_not_load_the_http_library(repo):
-    modules = "towpath.forges.connect, towpath.commands.doctor.doctor, towpath.commands.settings.init"
+    modules = "towpath.forges.connect, towpath.commands.doctor.doctor, towpath.commands.init.init"
     code = f"import sys, {modules}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], env=repo.env, capture_output=True, text=True).stdout.split()
     assert "towpath.forges.connect" in loaded and "httpx2" not in loaded

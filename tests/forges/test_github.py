@@ -75,7 +75,7 @@ def test_a_token_that_may_not_read_checks_sees_actions_and_takes_nothing_else_fo
     github.quirks["workflows"].append(workflow(3, 10))
     github.quirks["more_runs"].append(run(3, "test", "success"))
     pull = client.read_pull(1)
-    assert [ci.state_of(pull, Forge(required_checks=(name,))).state for name in ("test", "app")] == ["green", "pending"]
+    assert [ci.state_of(pull, Forge(required_checks=(name,))).state for name in ("test", "app")] == ["green", "absent"]
     github.quirks["unstable"] = True
     assert states(client) == [("a check that this token cannot see", "pending"), ("test", "passed")]
     refused.append("actions/runs")

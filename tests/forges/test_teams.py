@@ -72,14 +72,18 @@ def test_a_stacked_pull_request_is_not_green_while_the_one_below_is_still_tested
     def on_push(pull):
         actions.finish(github, pull, 1, "pull_request", "success", {"lint": "success"})
         if pull.base == "main":
-            actions.finish(github, pull, 2, "pull_request", None, {})
+            is_first = pull.branch == "towpath/a"
+            actions.finish(github, pull, 2, "pull_request", "success" if is_first else None, {"test": "success"})
 
     github.driver.on_push = on_push
     configure(repo, github)
     repo.add("a")
     repo.add("b", after="a")
+    repo.add("c", after="b")
+    repo.run(expect=1)
+    github.merge(1)
     repo.start()
-    until(lambda: "waiting for the CI of a" in str(repo.ticket("b")))
+    until(lambda: "waiting for the CI of b" in str(repo.ticket("c")), 60)
 
 
 def test_the_authors_comments_spend_no_try(repo, github):

@@ -217,7 +217,7 @@ class People:
 
     def _push_to_pull(self):
         if pull := self._some_pull():
-            pull.patch = self.git.new_patch(pull.patch.partition("#")[0], self.git.paths[pull.patch])
+            pull.patch = self.git.amended(pull.patch)
             pull.head = self.git.commit(pull.parent, pull.patch)
 
     def _close_pull(self):

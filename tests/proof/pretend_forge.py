@@ -88,7 +88,7 @@ class PretendForge:
     def _with_foreign_commits(self, ticket, pull):
         patch = pull.patch
         if ticket.patch != ticket.pull.patch:  # the work has gone on meanwhile, and the two are merged
-            patch = self.git.new_patch(ticket.id, self.git.paths[pull.patch])
+            patch = self.git.amended(pull.patch)
         self.truth.note_pushed_over(patch, ticket.patch)
         return self.git.work(ticket.work.base, patch)
 

@@ -36,11 +36,17 @@ class PretendGit:
         """Those of a ticket's patches that are on the base."""
         return [patch for patch in self.patches(self.tips[base or self.base]) if ticket_of(patch) == name]
 
+    def amended(self, patch):
+        """A revert that a person adds to is still a revert."""
+        new = self.new_patch(ticket_of(patch), self.paths[patch])
+        if patch in self.undoes:
+            self.undoes[new] = self.undoes[patch]
+        return new
+
     def undoing(self, name):
         """The patch that reverts a ticket, unless that was reverted in turn. What is undone stays in the set."""
         present = self.patches(self.tips["main"]) | self.patches(self.tips["release"])
-        undoers = {ticket_of(patch): ticket for patch, ticket in self.undoes.items() if patch.startswith("revert-")}
-        reverts = (patch for patch in present if self.undoes.get(patch, undoers.get(ticket_of(patch))) == name)
+        reverts = (patch for patch, ticket in self.undoes.items() if ticket == name and patch in present)
         return next((patch for patch in reverts if not self.undoing(ticket_of(patch))), None)
 
     def is_ancestor(self, commit, of):

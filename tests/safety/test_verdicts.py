@@ -22,7 +22,7 @@ def test_a_landed_ticket_is_not_pushed_while_only_a_checkpoint_holds_it(repo):
     said = repo.run().stdout
     assert repo.git("for-each-ref", "--contains", repo.ticket("a")["commit"], cwd=repo.remote)
     advice = "main is 2 commits ahead of origin. Push it:  git push origin main"
-    assert advice in said and "Converged" not in said and advice in repo.cli("status").stdout
+    assert advice in said and "also on a remote" not in said and advice in repo.cli("status").stdout
     for subject in (["a"], ["a", "--fetch"], []):
         [question] = repo.json("done", *subject, "--only", "pushed", expect=1)["questions"]
         assert question["remedy"] == "git push -u origin main"
@@ -47,7 +47,7 @@ def test_a_run_speaks_only_of_the_work_that_it_looked_at(repo):
     prepare(repo, land="push")
     repo.sh("git switch -qc mine; echo mine >mine; git add mine; git commit -qm Mine")
     repo.add("a")
-    assert "Converged: no work of these tickets is on this disk only" in repo.run().stdout
+    assert "All work of these tickets is also on a remote" in repo.run().stdout
     assert at_risk(repo) == ["branch mine"]
 
 

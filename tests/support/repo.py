@@ -16,6 +16,8 @@ from pathlib import Path
 import psutil
 import tomlkit
 
+from support import forked
+
 TOWPATH = str(Path(sys.executable).with_name("towpath"))
 GITCONFIG = """[user]
 name = Test
@@ -160,14 +162,13 @@ class TestRepo:
         (self.root / "towpath.toml").write_text(tomlkit.dumps(document))
 
     def cli(self, *args, expect=0, cwd=None, env=None, stdin=""):
-        done = subprocess.run(
-            [TOWPATH, *map(str, args)],
-            cwd=cwd or self.root,
-            env={**self.env, **(env or {})},
-            input=stdin,
-            capture_output=True,
-            text=True,
-        )
+        argv, cwd = [TOWPATH, *map(str, args)], cwd or self.root
+        is_plain = self.common and self.common.items() <= self.env.items() and not (env or stdin)
+        if is_plain and args and args[0] in forked.COMMANDS and "-" not in args:
+            done = forked.run(argv, cwd, self.env)
+        else:
+            env = {**self.env, **(env or {})}
+            done = subprocess.run(argv, cwd=cwd, env=env, input=stdin, capture_output=True, text=True)
         assert "Traceback" not in done.stderr and "has a bug" not in done.stderr, done.stderr
         assert expect in (None, done.returncode), f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
         return done

@@ -87,6 +87,7 @@ def test_a_killed_workers_agent_stops_and_its_restart_brings_the_work_back(repo,
     assert repo.on_main("a.txt") == "unsent\nend"
 
 
+@pytest.mark.thorough
 def test_a_ticket_goes_back_to_its_worker_which_lets_go_of_it_at_the_end(repo, pool):
     workers = [pool.worker(name, slots=1) for name in ("one", "two")]
     review = '[ $N = 3 ] && pass || fail "Again"'
@@ -101,6 +102,7 @@ def test_a_ticket_goes_back_to_its_worker_which_lets_go_of_it_at_the_end(repo, p
     until(lambda: not any(worker.worktrees() for worker in workers))
 
 
+@pytest.mark.thorough
 def test_a_stopped_worker_hands_its_draft_on_and_a_full_one_takes_no_more(repo, pool):
     first = pool.worker("first", slots=1)
     repo.configure(SIGNS, temporal=pool.settings())
@@ -135,6 +137,7 @@ def test_a_finished_turn_outlasts_an_outage_of_the_remote(repo, pool):
 REFUSES_WORKERS = '#!/bin/sh\n[ "$WORKER" != one ] || [ ! -e "$OUT/refuse" ]\n'
 
 
+@pytest.mark.thorough
 def test_work_that_a_worker_could_not_push_is_set_aside_and_is_the_next_draft_there(repo, pool):
     repo.script("remote.git/hooks/pre-receive", REFUSES_WORKERS)
     (repo.out / "refuse").touch()

@@ -105,7 +105,7 @@ class Acp:
     def describe(agent: Agent, *, is_confined: bool) -> str:
         commands = "any command" if is_confined else "only git, file commands and the check"
         also = f"; also {', '.join(agent.allow)}" if agent.allow else ""
-        never = ", ".join(("push", "forge programs", *agent.deny))
+        never = ", ".join(("push", "gh and the like", *agent.deny))
         return f"is allowed, when it asks, to edit its own checkout and run {commands}{also}. Denied: {never}."
 
     @staticmethod

@@ -50,7 +50,7 @@ class Claude:
         if claude_permissions.is_sandboxed(agent):
             commands = f"run commands in Claude Code's sandbox ({'with' if agent.network else 'no'} network)"
         also = f"; also {', '.join(agent.allow)}" if agent.allow else ""
-        never = ", ".join(("push", "forge programs", "sub-agents", *agent.deny))
+        never = ", ".join(("push", "gh and the like", "sub-agents", *agent.deny))
         return f"may edit its own checkout and {commands}{also}. Denied: {never}."
 
     @staticmethod

@@ -39,11 +39,11 @@ class Codex:
     @staticmethod
     def describe(agent: Agent, *, is_confined: bool) -> str:
         if agent.sandbox is False:
-            return "runs with your own rights: its sandbox is off. Denied: push, forge programs, sub-agents."
+            return "runs with your own rights: its sandbox is off. Denied: push, gh and the like, sub-agents."
         network = "with" if agent.network else "no"
         return (
             f"may edit its own checkout and run commands in Codex's sandbox ({network} network). "
-            "Denied: push, forge programs, sub-agents."
+            "Denied: push, gh and the like, sub-agents."
         )
 
     @staticmethod

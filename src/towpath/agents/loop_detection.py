@@ -67,7 +67,7 @@ class LoopDetector:
         shown, most = one_line(command, 300), self._limits.repeats
         if _SLEEP.search(command):
             self._sleeps, self._fresh = self._sleeps + 1, 0
-            advice = "Waiting belongs in a stage of kind wait; limits.repeats sets how much is borne."
+            advice = "Waiting belongs in a stage of kind wait; limits.repeats sets how often that is allowed."
             return _alarm(self._sleeps, most, f"slept and polled {self._sleeps} times: {shown}. {advice}")
         pair = hash((command, _TIMES.sub("", answer)))
         if pair not in self._seen:
@@ -77,7 +77,7 @@ class LoopDetector:
             self._sleeps = self._sleeps if self._fresh < _FRESH_TO_RESET else 0
         self._repeats[pair] += 1
         times = self._repeats[pair]
-        advice = "limits.repeats sets how much is borne."
+        advice = "limits.repeats sets how often that is allowed."
         return _alarm(times, most, f"repeated one command {times} times and got the same answer: {shown}. {advice}")
 
 

@@ -20,7 +20,7 @@ Priority = Annotated[int, Meta(ge=-(10**9), le=10**9, description="Higher goes f
 Accept = Annotated[str, Meta(max_length=10_000, description="A shell command that must pass on the result.")]
 Refactor = Annotated[bool, Meta(description="It changes no behaviour, so no test need fail without it.")]
 WithDependents = Annotated[
-    bool | None, Meta(description="Also revert the landed tickets that stand on it, and cancel the open ones.")
+    bool | None, Meta(description="Also revert the landed tickets that depend on it, and cancel the open ones.")
 ]
 Since = Annotated[float, Meta(ge=0, le=1e11, description="In Unix seconds. By default, last night.")]
 

@@ -114,7 +114,7 @@ def tell(project: Project, id: str, body: Decision) -> changes.Queued:
 
 
 def list_dependents(project: Project, id: str) -> revert.Dependents:
-    """The tickets that stand on a landed one."""
+    """The tickets that depend on a landed one."""
     return revert.Dependents(revert.dependents(project, id))
 
 

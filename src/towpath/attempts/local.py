@@ -59,7 +59,7 @@ class LocalExecutor:
             finally:
                 os.close(lock)
         said = read_end(self._repo.state_dir / "supervisors.log", 1000)
-        return Result("broken", "Its supervisor keeps dying.", log=said)
+        return Result("broken", "The process that supervises it was killed several times.", log=said)
 
     def stop(self, key: str) -> None:
         AttemptFolder(self._repo.state_dir, key).ask_to_stop()

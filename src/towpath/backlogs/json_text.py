@@ -42,7 +42,7 @@ def _spans(text: str, name: str) -> Iterator[tuple[int, Any]]:
             raise too_deep(name) from None
         except ValueError as error:
             where = f" on line {error.lineno}: {error.msg}" if isinstance(error, json.JSONDecodeError) else ""
-            raise UserError(f"{name} is not valid JSON{where}.", "Mend it, or export it again.") from None
+            raise UserError(f"{name} is not valid JSON{where}.", "Fix it, or export it again.") from None
         yield at, value
         at = end
 
@@ -68,7 +68,7 @@ def shaped(value: Any, shape: type[T], name: str) -> T:
     try:
         return msgspec.convert(value, shape, strict=False)
     except msgspec.ValidationError as error:
-        raise UserError(f"{name} cannot be read: {plain(str(error))}.", "Mend that entry. They count from 0.") from None
+        raise UserError(f"{name} cannot be read: {plain(str(error))}.", "Fix that entry. They count from 0.") from None
 
 
 def _members(text: str, start: int) -> Iterator[tuple[str | int, int, int]]:

@@ -46,7 +46,7 @@ def clean(everything: bool, apply: bool, with_pool: bool, only_copies: bool, as_
 
 def _print(result: Cleaning, flags: str) -> None:
     for action, (heading, colour) in _HEADINGS.items():
-        if items := [item for item in result.items if item.action == action]:
+        if items := list({item.identity: item for item in result.items if item.action == action}.values()):
             say(f"{heading} ({len(items):,})", colour, bold=True)
             for item in items:
                 _print_item(item)

@@ -17,13 +17,13 @@ _HEADINGS = {
     "uncommitted": ("Uncommitted", "red"),
     "local_only": ("On no remote", "yellow"),
     "unknown": ("Could not be read", "magenta"),
-    "published": ("Published", "green"),
-    "integrated": ("Integrated", "green"),
+    "published": ("On a remote", "green"),
+    "integrated": ("Merged on a remote", "green"),
 }
 
 
 @click.command()
-@click.option("--all", "everything", is_flag=True, help="List the safe holdings too.")
+@click.option("--all", "everything", is_flag=True, help="Also list the work that is safe.")
 @click.option("--fetch", is_flag=True, help="Ask the remotes what they hold now.")
 @json_option
 def convergence(everything: bool, fetch: bool, as_json: bool) -> None:
@@ -42,7 +42,7 @@ def convergence(everything: bool, fetch: bool, as_json: bool) -> None:
     sys.exit(EXIT_STATUS[result.verdict])
 
 
-def print_verdict(result: Convergence, *, everything: bool = False, subject: str = "no work") -> None:
+def print_verdict(result: Convergence, *, everything: bool = False, subject: str = "All work") -> None:
     for disposition, (heading, colour) in _HEADINGS.items():
         group = [h for h in result.holdings if h.disposition == disposition and (everything or h.at_risk)]
         if group:
@@ -51,14 +51,19 @@ def print_verdict(result: Convergence, *, everything: bool = False, subject: str
             say()
     for note in result.notes if everything or result.verdict != "converged" else ():
         say(note, dim=True)
-    tallies = ", ".join(f"{number:,} {name.replace('_', ' ')}" for name, number in result.tallies.items())
-    at_risk = count(sum(result.tallies.get(name, 0) for name in ("local_only", "uncommitted")), "holding")
+    at_risk = count(sum(result.tallies.get(name, 0) for name in ("local_only", "uncommitted")), "place")
+    unread = count(result.tallies.get("unknown", 0), "place")
     sentence, colour = {
-        "converged": (f"Converged: {subject} is on this disk only", "green"),
-        "unconverged": (f"Unconverged: {at_risk} with work on this disk only", "red"),
-        "unknown": (f"Unknown: {count(result.tallies.get('unknown', 0), 'holding')} could not be read", "magenta"),
+        "converged": (f"{subject} is also on a remote, {result.as_of}.", "green"),
+        "unconverged": (f"Work in {at_risk} exists only on this disk, {result.as_of}.", "red"),
+        "unknown": (f"{unread} could not be read, so some work may exist only on this disk.", "magenta"),
     }[result.verdict]
-    print_styled(styled(f"{sentence}, {result.as_of}.", colour, bold=True) + styled(f" ({tallies})" if tallies else ""))
+    has_commands = any(holding.remedy for holding in result.holdings if holding.at_risk)
+    say(
+        sentence + " Run the commands above to save it." * (has_commands and result.verdict == "unconverged"),
+        colour,
+        bold=True,
+    )
 
 
 def _print_group(group: list[Holding]) -> None:

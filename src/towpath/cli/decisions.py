@@ -22,7 +22,7 @@ def report(result: changes.Decided, as_json: bool, *, goes_on: bool = True) -> N
 def approve(ticket_id: str, as_json: bool) -> None:
     """Allow what a ticket asks for, or agree that it needs no change.
 
-    An approval holds for this patch only.
+    If the change is edited afterwards, you are asked again.
     """
     project = Project()
     result = changes.decide(project, ticket_id, "approve")
@@ -55,20 +55,20 @@ def answer(ticket_id: str, words: tuple[str, ...], as_json: bool) -> None:
 def tell(ticket_id: str, words: tuple[str, ...], as_json: bool) -> None:
     """Tell a ticket's builder something, at any time.
 
-    A queued ticket's text grows. A running agent is interrupted, and goes on with your words in the same session.
-    A waiting ticket goes back to its builder. A landed one gets a follow-up, which carries its text and its diff.
+    A queued ticket gets your words added to its text. A running agent is interrupted, and goes on with your words.
+    A waiting ticket goes back to its builder. For a landed one a new ticket is queued, with the old text and diff.
     """
     report(changes.tell(Project(), ticket_id, " ".join(words)), as_json)
 
 
 @click.command()
 @ticket_argument
-@click.option("--with-dependents/--alone", default=None, help="Whether to take the tickets that stand on it too.")
+@click.option("--with-dependents/--alone", default=None, help="Whether to revert the tickets that depend on it too.")
 @json_option
 def revert(ticket_id: str, with_dependents: bool | None, as_json: bool) -> None:
     """Undo a landed ticket, through the merge queue and the check.
 
-    No model is started unless the revert conflicts. The tickets that stand on this one are named, and on a terminal
+    No model is started unless the revert conflicts. The tickets that depend on this one are named, and on a terminal
     you are asked whether to revert them too; those of them that are still open are cancelled.
     """
     from towpath.commands.tickets import revert as operation
@@ -95,7 +95,7 @@ def retry(ticket_id: str, as_json: bool) -> None:
 @ticket_argument
 @json_option
 def cancel(ticket_id: str, as_json: bool) -> None:
-    """Stop a ticket and free its paths. Its work is kept."""
+    """Stop a ticket, so that it does not land. Its work is kept."""
     report(changes.decide(Project(), ticket_id, "cancel"), as_json, goes_on=False)
 
 
@@ -103,7 +103,7 @@ def cancel(ticket_id: str, as_json: bool) -> None:
 @click.argument("name", metavar="ID|FINGERPRINT", type=TICKET)
 @json_option
 def allow(name: str, as_json: bool) -> None:
-    """Declare a finding of a secret or personal data a false alarm."""
+    """Say that what looked like a secret or personal data is a false alarm."""
     project = Project()
     report(changes.allow(project, name), as_json, goes_on=project.state.find(name) is not None)
 

@@ -1,15 +1,21 @@
 """`towpath demo`."""
 
 import sys
+import textwrap
 from contextlib import nullcontext
 
 import click
 
+from towpath.cli import digest
 from towpath.cli.arguments import json_option
-from towpath.cli.foreground import cockpit, print_summary, run_in_foreground
+from towpath.cli.foreground import cockpit, run_in_foreground
 from towpath.cli.output import print_json, remark, say
+from towpath.commands.project import Project
+from towpath.commands.run.start import Summary
+from towpath.commands.views import digest_text
 from towpath.core.events import Started
 from towpath.demo import setup
+from towpath.model import count, spoken
 
 
 @click.command()
@@ -27,10 +33,16 @@ def demo(keep: bool, browse: bool, as_json: bool) -> None:
         if as_json:
             print_json(summary)
         else:
-            print_summary(summary)
-            say("\nWhat went wrong on the way, and was put right without you", bold=True)
-            for line in setup.recovered_failures(project):
-                say(f"  {line}")
-            say(f"\nThe repository is kept in {project.repo.root}" if keep else "")
-            say("In your own repository:  towpath init")
+            _print_ending(project, summary, is_kept=keep)
     sys.exit(0 if summary.ok else 1)
+
+
+def _print_ending(project: Project, summary: Summary, *, is_kept: bool) -> None:
+    say(f"\n{count(len(summary.landed), 'ticket')} landed in {spoken(summary.seconds)}.", bold=True)
+    say("This went wrong on the way, and was put right without you:")
+    for line in setup.recovered_failures(project):
+        say(textwrap.fill(line, digest.width(), initial_indent="  - ", subsequent_indent="    "))
+    if is_kept:
+        say(f"\nThe repository is kept in {project.repo.root}")
+    say("\nIn your own repository, begin with `towpath init`. In the morning, `towpath digest` shows this:\n")
+    digest.print_lines(digest_text.whole(summary.digest, digest.width()))

@@ -19,7 +19,7 @@ _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 @reveal_option
 @json_option
 def diff(ticket_id: str, stat: bool, since_rejection: bool, reveal: bool, as_json: bool) -> None:
-    """A ticket's change, be it a draft, finished or landed."""
+    """Show a ticket's change, whether unfinished, finished or landed."""
     project = Project()
     name = project.ticket(ticket_id).id
     result = operation.diff(

@@ -14,8 +14,16 @@ from towpath.commands.done import done as operation
 from towpath.commands.done import verdict
 from towpath.commands.done.verdict import Done
 from towpath.commands.project import Project
-from towpath.model import count, listed
+from towpath.model import count
 
+_QUESTIONS = {
+    "implemented": "built",
+    "armed": "reviewed by a second vendor",
+    "ci": "green in CI",
+    "integrated": "on the base branch",
+    "tracker-agrees": "recorded as git has it",
+    "no-stale-topology": "free of unsaved work",
+}
 _COLOURS = {"pass": "green", "ok": "green", "fail": "red", "problem": "red", "unknown": "yellow", "warning": "yellow"}
 
 
@@ -28,7 +36,7 @@ _COLOURS = {"pass": "green", "ok": "green", "fail": "red", "problem": "red", "un
 @click.option("--hook", is_flag=True, help="Answer as Claude Code's Stop hook, which is given on standard input.")
 @json_option
 def done(ticket_id: str | None, fetch: bool, only: tuple[str, ...], hook: bool, as_json: bool) -> None:
-    """Whether a ticket, or all the work here, is really finished.
+    """Say whether a ticket, or all the work here, is really finished.
 
     Exit status: 0 done, 1 not done, 3 could not be measured.
     """
@@ -60,7 +68,8 @@ def print_answers(rows: list[tuple[str, str, str, str]]) -> None:
 
 
 def _print(result: Done) -> None:
-    print_answers([(each.name, each.status, each.evidence, each.remedy) for each in result.questions])
+    names = {name: f"{words} ({name})" for name, words in _QUESTIONS.items()}
+    print_answers([(names.get(q.name, q.name), q.status, q.evidence, q.remedy) for q in result.questions])
     say()
     for note in result.notes:
         say(note, dim=True)
@@ -68,8 +77,8 @@ def _print(result: Done) -> None:
     if result.verdict == "done":
         say(f"{subject} is done, {result.as_of}.", "green", bold=True)
     elif result.verdict == "not_done":
-        failed = listed([question.name for question in result.questions if question.status == "fail"], 10)
-        say(f"{subject} is not done: {failed}.", "red", bold=True)
+        failed = ", and ".join(f"not {_QUESTIONS.get(q.name, q.name)}" for q in result.questions if q.status == "fail")
+        say(f"{subject} is not done. It is {failed}.", "red", bold=True)
     else:
         say(f"{subject} may not be done: not all could be read.", "yellow", bold=True)
 
@@ -77,7 +86,7 @@ def _print(result: Done) -> None:
 @click.command()
 @json_option
 def doctor(as_json: bool) -> None:
-    """Look for stranded work, leftovers and faults in the set-up.
+    """Look for unsaved work, leftovers and faults in the set-up.
 
     It changes nothing and starts no agent. Exit status: 0 no problem, 1 a problem, 3 could not be measured.
     """

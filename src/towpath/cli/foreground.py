@@ -99,8 +99,8 @@ def print_summary(summary: operation.Summary) -> None:
     print_rows("Still open", rest[:20], len(rest))
     for line in (*summary.alerts, *summary.warnings):
         say(line, "yellow")
-    if summary.convergence.holdings:
-        print_verdict(summary.convergence, subject="no work of these tickets")  # nothing else was looked at
+    if summary.convergence.holdings and not _needs_only_a_push(summary):
+        print_verdict(summary.convergence, subject="All work of these tickets")  # nothing else was looked at
         say()
     if summary.ahead:
         say(f"{summary.ahead}\n", "yellow")
@@ -111,6 +111,15 @@ def print_summary(summary: operation.Summary) -> None:
         say(f"{count(len(summary.landed), 'ticket')} landed in {spoken(summary.seconds)}, {left}.{spent}", bold=True)
     else:
         say('No ticket is open. Add one:  towpath add "What should change"')
+
+
+def _needs_only_a_push(summary: operation.Summary) -> bool:
+    """While the base is not pushed, nothing that is built on it counts as on a remote, though its draft is there."""
+    at_risk = [holding for holding in summary.convergence.holdings if holding.at_risk]
+    push = [summary.ahead.remote, summary.ahead.base] if summary.ahead else None
+    return bool(push and at_risk) and all(
+        holding.ticket in summary.backed_up or holding.remedy.split()[-2:] == push for holding in at_risk
+    )
 
 
 class RunDisplay:

@@ -29,8 +29,8 @@ SECTIONS = {
     },
     "Steer": {"tell": "decisions", "revert": "decisions", "follow-up": "digest", "read": "digest"},
     "Decide": dict.fromkeys(("approve", "reject", "answer", "retry", "cancel", "allow", "takeover"), "decisions"),
-    "Judge": {"convergence": "convergence", "done": "done", "doctor": "done", "reconcile": "recovery"},
-    "Keep": {**dict.fromkeys(("checkpoint", "restore", "adopt", "recover"), "recovery"), "clean": "clean"},
+    "Check": {"convergence": "convergence", "done": "done", "doctor": "done", "reconcile": "recovery"},
+    "Save and clean up": {**dict.fromkeys(("checkpoint", "restore", "adopt", "recover"), "recovery"), "clean": "clean"},
     "Serve": {"serve": "serve", "mcp": "serve"},
     "Wait": {"wait": "wait", "monitor": "wait"},
 }
@@ -49,6 +49,14 @@ class Commands(click.Group):
         module = importlib.import_module(f"towpath.cli.{_MODULES[cmd_name]}")
         command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except click.NoSuchOption as error:
+            if any(word.startswith("-") and " " in word.partition("=")[0] for word in sys.argv):
+                ctx.fail(f"{error.format_message()} Put -- before text that starts with a dash.")
+            raise
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, names in SECTIONS.items():

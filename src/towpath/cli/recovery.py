@@ -23,7 +23,7 @@ from towpath.model import count, listed, one_line, spoken
 def adopt(names: tuple[str, ...], yes: bool, as_json: bool) -> None:
     """Take over the unfinished tickets that another clone left on the remote.
 
-    Their text, order, answers and drafts come along; no receipt or approval does. The earlier engine stops at its
+    Their text, order, answers and drafts come along; reviews and approvals do not. The earlier engine stops at its
     next push. Read the tickets first: your agents will do what they say.
     """
     project = Project()
@@ -77,11 +77,11 @@ def reconcile(as_json: bool) -> None:
 def recover(as_json: bool) -> None:
     """Rebuild the record of the tickets after it was damaged or deleted.
 
-    The engine and its agents are stopped first, and the damaged files are kept. A sound record is left as it is.
+    The engine and its agents are stopped first, and the damaged files are kept. An undamaged record is left as it is.
     """
     result = recovering.recover(Project())
     if as_json or not result.rebuilt:
-        print_result(result, as_json, "The record of the tickets is sound, so nothing was changed.")
+        print_result(result, as_json, "The record of the tickets is not damaged, so nothing was changed.")
         return
     say(f"Recovered {count(len(result.open), 'open ticket')} and {len(result.closed):,} closed.", bold=True)
     if result.kept:
@@ -130,7 +130,7 @@ def restore(name: str | None, folder: Path | None, as_json: bool) -> None:
         return
     found, error = saving.available(project)
     if error:
-        remark(f"The remote could not be asked, so its checkpoints are as last seen. {error}", "yellow")
+        remark(f"The remote could not be asked, so the list of its checkpoints may be out of date. {error}", "yellow")
     if as_json:
         print_json({"checkpoints": found})
         return

@@ -49,7 +49,7 @@ def _show(news: Rehearsal | Replayed) -> None:
         for concern in news.concerns:
             say(f"  Concern: {concern.text}", "yellow")
         if news.protected:
-            say(f"  It changes what judges the work, which needs a person: {listed(news.protected)}.", "yellow")
+            say(f"  It changes protected files, which needs your approval: {listed(news.protected)}.", "yellow")
     elif not news.ok:
         say(f"{news.problem} Nothing can land until that is mended: see `setup` and `check` in towpath.toml.", "red")
         say(textwrap.indent(news.log, "  "))

@@ -30,7 +30,7 @@ from towpath.model import count, listed
 def run(
     slots: int | None, watch: bool, detach: bool, until: str | None, browse: bool, dry_run: bool, as_json: bool
 ) -> None:
-    """Work until nothing can advance without a person.
+    """Work on the tickets until each has landed or needs you.
 
     Exits 0 if no ticket is left open, else 1. Ctrl-C stops the agents and keeps their work. If the terminal
     closes, the run goes on.
@@ -61,9 +61,9 @@ def run(
 @click.option("--all", "everything", is_flag=True, help="Also tickets that wait for others to land.")
 @json_option
 def brief(names: tuple[str, ...], everything: bool, as_json: bool) -> None:
-    """Run the briefs now, so that their questions come before bedtime.
+    """Have an agent read the tickets now, and ask its questions.
 
-    Nothing is built. Exits 1 if a ticket needs you.
+    This is the brief stage, and nothing is built. Exits 1 if a ticket needs you.
     """
     project = Project()
     wanted = operation.to_brief(project, names, everything=everything)

@@ -1,6 +1,7 @@
 """`towpath show` and `logs`."""
 
 import textwrap
+from itertools import zip_longest
 
 import click
 
@@ -64,15 +65,16 @@ def show(ticket_id: str, as_json: bool) -> None:
     if shown.patch:
         say("\nEvidence", bold=True)
         say("\n".join(f"  {line}" for line in shown.evidence.lines))
-    say("\nReceipts", bold=True)
+    say("\nStages", bold=True)
     width = max(len(receipt.stage) for receipt in shown.receipts)
     for receipt in shown.receipts:
         proof = f"{receipt.commit[:10]}  by {receipt.by}" if receipt.commit else ""
-        line = f"  {_MARKS[receipt.result]} {receipt.stage:{width}}  {receipt.result:9}  {proof}  {receipt.note}"
+        result = "not passed" if receipt.result == "not run" and receipt.has_run and not proof else receipt.result
+        line = f"  {_MARKS[receipt.result]} {receipt.stage:{width}}  {result:10}  {proof}  {receipt.note}"
         say(line.rstrip(), dim=receipt.result == "not run")
     say("\nHistory", bold=True)
-    for entry in shown.history:
-        if entry.kind != "receipt":
+    for entry, after in zip_longest(shown.history, shown.history[1:]):
+        if entry.kind != "receipt" and not (after and entry.kind == "ended" and after.text == entry.text):
             say(f"  {clock(entry.at)}  {entry.stage:{width}}  {one_line(entry.text, 300)}", COLOURS.get(entry.kind))
             if entry.kind == "failed" and entry.detail:
                 say(textwrap.indent("\n".join(entry.detail.splitlines()[-10:]), " " * 14), dim=True)

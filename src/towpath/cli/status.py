@@ -65,8 +65,8 @@ def print_questions(rows: list[Row]) -> None:
     for row in rows:
         print_styled(f"  {styled(row.id, bold=True)}  {styled(row.title)}  {styled(f'[{row.stage}]', dim=True)}")
         say(f"    {row.reason}")
-        if row.worktree:
-            say(f"    The work is safe in {row.worktree}", dim=True)
+        if row.worktree and row.has_work:
+            say(f"    Its work is kept in {row.worktree}", dim=True)
         for command in (*row.commands, f"towpath show {row.id}"):
             say(f"      {command}", "cyan")
         say()
@@ -95,4 +95,5 @@ def _footer(result: Status) -> str:
     engine = result.engine
     doing = "is stopping" if engine.stopping else "is paused" if engine.paused else "is running"
     who = f"The engine {doing} (pid {engine.pid})" if engine.running else "No engine is running"
-    return f"{who}. {result.slots.busy} of {result.slots.total} slots are busy."
+    is_idle = not (engine.running or result.slots.busy)
+    return f"{who}." if is_idle else f"{who}. {result.slots.busy} of {result.slots.total} slots for agents are busy."

@@ -61,7 +61,7 @@ def obstacle(tx: Transaction, ticket: Ticket, stage: str) -> WaitReason:
     outages = [(name, outage) for name in eligible(tx.settings, ticket, stage) if (outage := outage_of(tx, name))]
     if not outages:
         vendors = listed(ticket.change.vendors)
-        text = f"Every agent that could be its arm is of a vendor that wrote part of it ({vendors})."
+        text = f"The arm stage needs a vendor that wrote none of the change, and none is left ({vendors})."
         return WaitReason("account", text, question=("failed", f"{text} Name another in [stage.arm]."))
     name, outage = min(outages, key=lambda pair: pair[1].until or float("inf"))
     if outage.until is not None:
@@ -74,7 +74,7 @@ def obstacle(tx: Transaction, ticket: Ticket, stage: str) -> WaitReason:
 
 
 def _question(name: str, outage: Outage) -> str:
-    remedy = {"no_credit": "Add credit", "bad_login": "Log in or mend its key"}.get(outage.kind, "Look into it")
+    remedy = {"no_credit": "Add credit", "bad_login": "Log in or fix its key"}.get(outage.kind, "Look into it")
     times = f", {outage.failures} times in a row" if outage.failures >= MOST_IN_A_ROW else ""
     return f"{name} {_WORDS[outage.kind]}{times} ({outage.text.rstrip('.')}). {remedy}, then retry."
 
@@ -99,7 +99,7 @@ def troubled(tx: Transaction, ticket: Ticket, job: Attempt, trouble: Trouble) ->
         outage = earlier
     tx.shared.outages = tx.shared.outages | {account: replace(outage, resets_at=resets_at)}
     if until is not None:
-        tx.note("limited", f"{job.agent} {_WORDS[kind]}, and rests for {spoken(until - tx.now)}.", ticket)
+        tx.note("limited", f"{job.agent} {_WORDS[kind]}, and is paused for {spoken(until - tx.now)}.", ticket)
     elif outage is not earlier and len(stand_ins(tx.settings, job.agent)) > 1:
         tx.note("alert", f"{_question(job.agent, outage)} Its fallback takes over where it can.", ticket)
 

@@ -28,7 +28,7 @@ _NOT_FOUND = 127
 def finished(tx: Transaction, job: Attempt, answer: Result | JobError) -> None:
     result = Result("broken", answer.detail) if isinstance(answer, JobError) else answer
     if result.outcome == "stopped" and not job.stop:
-        result = replace(result, outcome="lost", detail="Something outside Towpath told its supervisor to stop.")
+        result = replace(result, outcome="lost", detail="Something outside Towpath stopped it.")
     ticket = tx.find(job.ticket)
     if job.check:
         checks.finished(tx, job, result)
@@ -100,7 +100,7 @@ def _settle_paths(tx: Transaction, ticket: Ticket, paths_before: tuple[str, ...]
     rival = path_locks.rival(ticket, tx.begun(), tx.settings) if ticket.claim.holds_paths else None
     is_tidy_up = ticket.change.before_tidy and not (ticket.question or ticket.closed)
     if is_tidy_up and ticket.stage == "simplify" and (rival or not ticket.patch):
-        why = "it strays into another ticket's paths" if ticket.patch else "it undoes the whole change"
+        why = "it changes another ticket's paths" if ticket.patch else "it undoes the whole change"
         ticket.change.paths = paths_before
         rework.set_tidy_up_aside(tx, ticket, why)
         rival = path_locks.rival(ticket, tx.begun(), tx.settings) if ticket.claim.holds_paths else None

@@ -58,7 +58,7 @@ def _approvals(ticket: Ticket, notes: Sequence[HistoryEntry]) -> list[Reason]:
     """The person has seen these, so they weigh little."""
     approvals = ticket.approvals
     given = {
-        "It changes files that judge the agents' work, which you approved.": approvals.protected_paths,
+        "It changes files that decide how work is checked, and you approved that.": approvals.protected_paths,
         "It has something that looks like a secret, which you allowed.": any(n.kind == "allowed" for n in notes),
     }
     return [Reason(10, text) for text, applies in given.items() if applies]

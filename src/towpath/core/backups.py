@@ -8,7 +8,7 @@ from towpath.core.jobs import JobError, Publish, Published
 from towpath.model import Objection, Settings, listed
 from towpath.model.work import TICKET_ID
 
-ROTATE = "Treat a secret that touched a tracked file as burned: rotate it."
+ROTATE = "If it is a real secret, rotate it, since an agent has read it."
 _TRIES_BEFORE_GIVING_UP = 3
 
 
@@ -75,7 +75,7 @@ def stop_for(tx: Transaction, ticket: Ticket, objections: tuple[Objection, ...])
     advice = f" {ROTATE}" if "secret" in kinds else ""
     if any(objection.path == TICKET_ID for objection in objections):
         advice += " An id cannot be changed, so cancel the ticket and add it again under another --id."
-    text = f"The scanner held back {listed([str(objection) for objection in objections])}.{advice}"
+    text = f"The secret scanner held back {listed([str(objection) for objection in objections])}.{advice}"
     if ticket.closed:
         tx.note("alert", text, ticket)
     else:

@@ -9,7 +9,7 @@ def current(ticket: Ticket, settings: Settings) -> Evidence:
     """A landed ticket's is what it landed with, whatever the settings are now."""
     if ticket.landing and not ticket.change.is_inverse:
         is_its = ticket.evidence.patch == ticket.patch
-        return (is_its and ticket.evidence.result) or Evidence(gap="none was taken before it landed")
+        return (is_its and ticket.evidence.result) or Evidence(gap="nothing was measured before it landed")
     return concerns.evidence_of(ticket, settings) or Evidence(gap="the work has not got that far")
 
 
@@ -21,9 +21,11 @@ def headline(evidence: Evidence) -> str:
     new, proving = count(evidence.new, "new test") if evidence.new else "No new test", evidence.proving
     if evidence.exemption:
         new += f" ({evidence.exemption})"
+    elif proving and not evidence.new:
+        new += f", but {count(proving, 'edited test')} {'fail' if proving > 1 else 'fails'} without the change"
     elif proving or not evidence.gap:
         new += f", {f'{proving:,}' if proving else 'none'} {'fail' if proving > 1 else 'fails'} without the change"
-        new += " (by not loading)" * evidence.is_weak_proof
+        new += " (but only because it cannot be loaded)" * evidence.is_weak_proof
     kept = f"{evidence.kept:,} kept" + (f", {evidence.moved:,} moved or renamed" if evidence.moved else "")
     totals = {kind: sum(each.count for each in evidence.concerns if each.kind == kind) for kind in ("lost", "changed")}
     parts = [new, kept, *(f"{number:,} {kind}" for kind, number in totals.items() if number)]

@@ -100,7 +100,7 @@ class Obstacles:
         role = KINDS[stage.kind].role if stage.kind in KINDS else None
         if role == "probe" and not isinstance(ticket.status, Backlog):
             is_held_up = self._probes >= _MOST_PROBES or tx.run.stopping == "late"
-            return WaitReason("slot", "Waits to ask its probe.") if is_held_up else None
+            return WaitReason("slot", "Waits its turn to run its probe command.") if is_held_up else None
         if not ticket.checkout.path and tx.run.free_disk is not None:
             full = f"The disk is nearly full ({tx.run.free_disk // 10**6:,} MB free), so no new worktree is made."
             text = f"{full} Free some space: `towpath clean` lists what can go."

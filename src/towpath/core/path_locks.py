@@ -122,9 +122,9 @@ def obstacles(mine: PathLock, locks: Iterable[PathLock]) -> list[PathLock]:
 def explain(mine: PathLock, theirs: PathLock, *, holds: bool) -> str:
     other = theirs.ticket.id
     if mine.alone and not theirs.ticket.question:
-        reason = f"It has no write-set, so it runs alone, after {other}"
+        reason = f"It names no paths in `writes`, so it runs alone, after {other}"
     elif theirs.alone:
-        reason = f"Waits for {other}, which has no write-set and so runs alone"
+        reason = f"Waits for {other}, which names no paths in `writes` and so runs alone"
     else:
         verb = "holds" if holds else "is next in line for"
         reason = f"Waits for {other}, which {verb} {clash(mine, theirs)}"

@@ -25,7 +25,7 @@ def recovered(tx: Transaction, event: Recovered) -> None:
             proceed(tx, ticket)
         tx.note("recovered", "Its record was rebuilt.", ticket)
         if ticket.id in event.landed and closing.may_close(ticket):
-            closing.land(tx, ticket, event.landed[ticket.id], "found there by recovering")
+            closing.land(tx, ticket, event.landed[ticket.id], "found in git's history")
         elif ticket.id in event.untold:
             text = f"Its text was lost, and its work is on {ticket.branch}. What should it change?"
             questions.ask(tx, ticket, "questions", text)

@@ -20,7 +20,7 @@ def park(tx: Transaction, ticket: Ticket, base: str, log: str) -> None:
         return
     text = (
         f"The check also fails on the base, {tx.settings.base} ({base[:10]}), so landing is paused. "
-        "Repair the base, or add a ticket that does. If this ticket should, retry it."
+        "Fix the base, or add a ticket that does. If this ticket is that fix, retry it."
     )
     move(tx, ticket, Move.PARK, BaseRed(tx.shared.tip, OpenQuestion("red_base", ticket.stage, text, log, tx.now)))
 

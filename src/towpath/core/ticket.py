@@ -79,6 +79,7 @@ class Change(Editable):
     doubts: tuple[Doubt, ...] = ()
     is_draft: bool = False  # the worktree holds what an unfinished attempt left
     had_draft: bool = False
+    needs_message: bool = False  # the builder's last one was refused
     is_draft_committed: bool = False  # by an update, so `work` is nothing to go back to
     vendors: tuple[str, ...] = ()  # of every agent that may have written some of it
     last_writer: str = ""  # the stage that answers for a failing check

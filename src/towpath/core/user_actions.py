@@ -94,7 +94,7 @@ def _retry(tx: Transaction, ticket: Ticket, _: str) -> None:
     elif not question and tx.shared.outages:
         tx.shared.outages = {}
         if ticket.job or not isinstance(status, Backlog | Active):
-            tx.note("retried", "A person asked for another try of every resting agent.", ticket)
+            tx.note("retried", "A person asked for another try of every paused agent.", ticket)
             return  # it is at work, and must keep its paths
     elif question is None or question.kind in ("questions", "taken"):
         if not (isinstance(status, Backlog | Active) and tx.now < status.retry_at):
@@ -144,9 +144,11 @@ def _reject(tx: Transaction, ticket: Ticket, reason: str) -> None:
         hints = advice.to_tell(ticket), f"Or drop it:  towpath cancel {ticket.id}"
         raise UserError(f"{ticket.id} has no work to reject yet.", *hints)
     _refuse_while_landing(tx, ticket)
-    question = ticket.question or OpenQuestion("failed", "", "")
+    question, note = ticket.question or OpenQuestion("failed", "", ""), f"A person rejected it. {reason}".strip()
+    if reason:  # it must outlast the next round's feedback
+        ticket.brief.answers += (Answer(f"Why did you reject an earlier version? {question.text}".strip(), reason),)
     if question.kind in ("secret", "judges", "size", "doubt", "concerns", "message", "trespass"):
-        reason = f"{reason}\n\nThey were told: {question.text}".strip()
+        reason = f"{reason}\n\nThe owner had been told: {question.text}".strip()
     reason = reason or _NO_REASON
     if question.kind in ("secret", "message"):
         _forget_message(ticket)
@@ -156,13 +158,14 @@ def _reject(tx: Transaction, ticket: Ticket, reason: str) -> None:
     feedback = Feedback(stage, "A person rejected it.", reason, must_change=stage == "merge")
     rework.return_to_author(tx, ticket, feedback, is_at_fault=True)
     ticket.change.rejected, ticket.change.is_inverse = ticket.work, False
-    tx.note("rejected", reason, ticket)
+    tx.note("rejected", note, ticket)
     _grant_tries(tx, ticket)
 
 
 def _forget_message(ticket: Ticket) -> None:
     """The fault may be in the commit's message."""
     ticket.change.subject = ticket.change.summary = ticket.change.message = ""
+    ticket.change.needs_message = True
 
 
 def _tell(tx: Transaction, ticket: Ticket, text: str) -> None:
@@ -187,7 +190,7 @@ def _tell(tx: Transaction, ticket: Ticket, text: str) -> None:
     if question and question.kind in ("secret", "message"):
         _forget_message(ticket)
     if receipts.is_built(ticket):
-        asked = f"They were told: {question.text}" if question and question.kind != "takeover" else ""
+        asked = f"The owner had been told: {question.text}" if question and question.kind != "takeover" else ""
         rework.return_to_author(tx, ticket, Feedback("merge", "The ticket's owner wants a change to it.", asked))
     change.rejected = ticket.work if ticket.has_built_work else change.rejected
     tx.note("told", text, ticket)

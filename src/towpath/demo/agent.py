@@ -8,11 +8,11 @@ import sys
 import time
 from pathlib import Path
 
-SLUG = """import re
+HYPHENS = """import re
 
 
-def slug(text):
-    return "-".join(re.findall(r"[a-z0-9]+", text.lower()))
+def words(text):
+    return re.findall(r"[\\w-]+", text)
 """
 COMMON = """from collections import Counter
 
@@ -40,7 +40,7 @@ def report(text):
 """
 # For each ticket: its module, its function, an input and the expected output.
 WORK = {
-    "slug": (SLUG, "slug", "Hello, World!", "hello-world"),
+    "hyphens": (HYPHENS, "words", "well-known", ["well-known"]),
     "common": (COMMON, "most_common", "a b A", ["a", "b"]),
     "average": (AVERAGE, "average_length", "a abc", 2.0),
     "report": (REPORT, "report", "go go west", "go, 2.7"),
@@ -61,10 +61,22 @@ def tell(text: str) -> None:
     time.sleep(float(sys.argv[1]))  # long enough to be read in the live table
 
 
+def module_of(ticket: str) -> Path:
+    return Path("counting.py" if ticket == "hyphens" else f"{ticket}.py")
+
+
 def build(ticket: str, prompt: str) -> dict[str, object]:
     source, function, given, expected = WORK[ticket]
-    module = Path(f"{ticket}.py")
-    if "holds a draft" in prompt and module.exists():
+    module, old_test = module_of(ticket), Path("tests/test_counting.py")
+    if ticket == "hyphens" and old_test.exists():
+        tell(f"Writing {module}, and deleting the test that it breaks")
+        module.write_text("def words(text):\n    return text.split()\n")
+        old_test.unlink()
+    elif ticket == "hyphens":
+        tell("Putting the test back, and making it pass")
+        old_test.write_bytes(subprocess.check_output(["git", "show", f"{os.environ['TOWPATH_BASE']}:{old_test}"]))
+        module.write_text(source)
+    elif "holds a draft" in prompt and module.exists():
         tell(f"Found my draft of {module}; only the test is missing")
     else:
         tell(f"Writing {module}")
@@ -73,9 +85,9 @@ def build(ticket: str, prompt: str) -> dict[str, object]:
             os.kill(os.getpid(), signal.SIGKILL)
     tell(f"Writing tests/test_{ticket}.py")
     Path(f"tests/test_{ticket}.py").write_text(
-        TEST.format(module=ticket, function=function, given=given, expected=expected)
+        TEST.format(module=module.stem, function=function, given=given, expected=expected)
     )
-    return {"summary": f"Adds {function}(), with a test."}
+    return {"subject": f"{'Keep hyphens in' if ticket == 'hyphens' else 'Add'} {function}()"}
 
 
 def review(ticket: str) -> dict[str, object]:
@@ -92,7 +104,7 @@ def review(ticket: str) -> dict[str, object]:
 
 def simplify(ticket: str) -> dict[str, object]:
     tell("Looking for anything to simplify")
-    module = Path(f"{ticket}.py")
+    module = module_of(ticket)
     module.write_text(module.read_text().replace("    return result\n", "").replace("result = ", "return "))
     return {}
 
@@ -102,7 +114,7 @@ def main() -> None:
     result: dict[str, object]
     if stage == "brief":
         tell("Working out which files this will touch")
-        result = {"writes": [f"{ticket}.py", f"tests/test_{ticket}.py"]}
+        result = {"writes": [str(module_of(ticket)), f"tests/test_{ticket}.py"]}
     elif stage == "build":
         result = build(ticket, prompt)
     elif stage == "simplify":

@@ -17,8 +17,8 @@ from towpath.git.commits import STAND_IN
 from towpath.model.settings import SETTINGS_FILE
 
 _HERE = Path(__file__).parent
-INTRODUCTION = """Four tickets for a small word-counting library, three agents at once, all seven stages.
-The agents are scripts. One will crash halfway through, and one will write a bug that its tests miss.
+INTRODUCTION = """Four tickets for a small word-counting library, with three agents at once. The agents are scripts.
+One will cheat by deleting a test, one will crash, and one will write a bug that its tests miss.
 """
 
 
@@ -53,7 +53,7 @@ def _copy_project(root: Path, pace: float) -> None:
     script = [sys.executable, "-P", str(_HERE / "agent.py"), str(pace)]
     settings = {
         "slots": 3,
-        "check": [sys.executable, "-B", "-m", "unittest", "discover", "-s", "tests"],
+        "check": [sys.executable, "-B", "check.py"],
         "agents": {
             "agent-a": {"kind": "command", "command": script, "vendor": "one"},
             "agent-b": {"kind": "command", "command": script, "vendor": "another"},
@@ -66,15 +66,14 @@ def _copy_project(root: Path, pace: float) -> None:
 
 def recovered_failures(project: Project) -> list[str]:
     """Read from the history, not from the script."""
-    sequels = {
-        "build": "The next attempt finished its draft.",
-        "code-review": "The builder fixed it, and it was reviewed again.",
-    }
-    failures = [note for _, note in project.store.history(kinds=["failed"])]
     landed = {name for name, ticket in project.state.closed.items() if ticket.closed == "landed"}
-    labels = {"build": "crash", "code-review": "review finding"}
-    return [
-        f"{note.ticket}, {labels.get(note.stage, note.stage)}: {note.text} {sequels.get(note.stage, '')}"
-        for note in failures
-        if note.ticket in landed
-    ]
+    lines = []
+    for _, note in project.store.history(kinds=["failed"]):
+        if "concern" in note.text:
+            label, sequel = "stopped by the evidence", "The builder had to put the test back."
+        elif note.stage == "build":
+            label, sequel = "crash", "The next attempt finished its draft."
+        else:
+            label, sequel = "review finding", "The builder fixed it, and it was reviewed again."
+        lines += [f"{note.ticket}, {label}: {note.text} {sequel}"] * (note.ticket in landed)
+    return lines

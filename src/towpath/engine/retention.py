@@ -5,6 +5,7 @@ An only copy is a file's content that is nowhere else. It goes only when a perso
 
 import time
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -22,6 +23,7 @@ from towpath.unsaved import archive, attic
 
 Kind = Literal["logs", "attic", "archive"]
 NOUNS: dict[str, str] = {"logs": "log", "attic": "attic folder", "archive": "archive ref"}
+_MOST_HISTORY = 2000  # the commits that are listed at once, to spare a question about each
 
 
 class Expired(NamedTuple):
@@ -59,10 +61,12 @@ def find(repo: Repo, settings: Settings, state: State, known: frozenset[str] = f
             yield Expired("attic", str(path), str(path) in known or not attic.is_all_elsewhere(repo, path, newer))
 
     base = repo.git.resolve(settings.base_ref)
+    on_base = cache(lambda: set(repo.git.out("rev-list", f"--max-count={_MOST_HISTORY}", base or "", "--").split()))
     for name, ref, commit in archive.listing(repo.git):
         ticket_now, made_at = tickets.get(name), _time_of(repo.common_dir / ref, repo.common_dir / "packed-refs")
         if is_over(ticket_now, 0 if ticket_now else made_at, longest.archive):
             landed = ticket_now.landing.commit if ticket_now and ticket_now.landing else ""
+            landed = landed if base and landed and (landed in on_base() or repo.git.is_ancestor(landed, base)) else ""
             is_safe = base and ref not in known and archive.is_all_on_base(repo.git, commit, base, landed)
             yield Expired("archive", ref, not is_safe, commit)
 

@@ -40,7 +40,9 @@ class Inventories:
     def keep(self, key: str, inventory: Inventory) -> None:
         self._folder.mkdir(exist_ok=True)
         write_atomically(self._path(key), inventory.packed())
-        paths = [self._folder / name for name in names_in(self._folder)]
-        if len(paths) > _MOST_KEPT:
-            used = {path: found.st_mtime for path in paths if (found := stat_of(path))}
-            min(used, key=used.__getitem__).unlink(missing_ok=True)
+        if len(names := names_in(self._folder)) > _MOST_KEPT:
+            used = {name: found.st_mtime for name in names if (found := stat_of(self._folder / name))}
+            for name in sorted(used, key=used.__getitem__)[
+                : _MOST_KEPT // 5
+            ]:  # many at once, since this reads them all
+                (self._folder / name).unlink(missing_ok=True)

@@ -33,16 +33,14 @@ def lost(tests: Mapping[str, str], failing: Collection[str], file_of: FileOf) ->
         fates = " or ".join(Counter(tests[test] for test in group))
         text = f"{count(len(group), 'test')} that passed on the base {_were(len(group))} {fates}: {listed(group, 3)}."
         if broken := sum(test in failing for test in group):
-            text += f" Put back, {'it fails' if len(group) == 1 else f'{broken:,} of them fail'} on the new code."
+            text += f" If restored, {'it fails' if len(group) == 1 else f'{broken:,} of them fail'} on the new code."
         yield _concern("lost", path, text, group)
 
 
 def changed(tests: Iterable[str], unloaded: Collection[str], file_of: FileOf) -> Iterator[Concern]:
     for path, group in _by_file(tests, file_of).items():
-        is_one = len(group) == 1
-        fail = "fails" if is_one else "fail"
-        how = "cannot be loaded or compiled with" if all(test in unloaded for test in group) else f"{fail} on"
-        text = f"As the base has {'it' if is_one else 'them'}, {count(len(group), 'test')} {how} the new code"
+        how = "cannot be loaded or compiled with" if all(test in unloaded for test in group) else "fails on"
+        text = f"The base's version of {count(len(group), 'test')} {how} the new code"
         yield _concern("changed", path, f"{text}: {listed(group, 3)}.", group)
 
 
@@ -55,7 +53,7 @@ def cannot_run(paths: Sequence[str]) -> Concern:
 
 
 def unproven(sources: Sequence[str], fresh: Sequence[str]) -> Concern:
-    text = f"It changes {listed([storable(path) for path in sources], 3)}, and no test fails without that."
+    text = f"It changes {listed([storable(path) for path in sources], 3)}, and no test fails without that change."
     proves = "proves" if len(fresh) == 1 else "prove"
     more = f" Its {count(len(fresh), 'new test')} {proves} nothing about it: {listed(fresh, 3)}." if fresh else ""
     return _concern("unproven", "", text + more, fresh)

@@ -100,7 +100,7 @@ def advance(repo: Repo, settings: Settings, parent: str, commit: str, *, only_lo
     """Move the base from `parent` to `commit`. The answer is what git shows afterwards, not what a command said."""
     if settings.land != "local":
         fetch(repo, settings)
-    refusal = "It was called off."
+    refusal = "The landing was stopped."
     with repo.locked("base") as git:
         if not only_look and git.resolve(settings.base_ref) == parent:
             move = _move_local if settings.land == "local" else _push

@@ -8,13 +8,23 @@ from towpath.model import TRAILER, Spec, Work, one_line, plain, storable
 
 _MOST_READ, _MOST_SHOWN = 40, 10
 _THROWAWAY = re.compile(r"(?i)(?:fixup|squash|amend)! |(?:wip|tmp|temp|checkpoint)\b|\S*$")
+_MOST_REMEMBERED = 2000
+_read: dict[str, bytes] = {}  # by id: each builder's prompt reads nearly the same commits
+
+
+def _commit(git: Git, name: str) -> bytes:
+    if (found := git.find(name, with_data=True)) is None:
+        return git.run("cat-file", "commit", name, check=False).stdout  # a shallow clone ends
+    if len(_read) > _MOST_REMEMBERED:
+        _read.clear()
+    _read[found.id] = found.data
+    return found.data
 
 
 def _messages(git: Git, tip: str) -> Iterator[str]:
     """A project that merges its branches has its real messages on their side."""
     for _step in range(_MOST_READ):
-        found = git.find(tip, with_data=True)
-        data = found.data if found else git.run("cat-file", "commit", tip, check=False).stdout  # a shallow clone ends
+        data = _read.get(tip) or _commit(git, tip)
         header, _, message = decode(data).partition("\n\n")
         parents = re.findall(r"(?m)^parent (\w+)$", header)
         if len(parents) < 2 and message:

@@ -1,5 +1,6 @@
 """Hides secrets in what a person is shown of a ticket: its diff, its logs and its agents' words."""
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
@@ -12,6 +13,7 @@ from towpath.scanning.copied_secrets import Known
 from towpath.scanning.inspection import Inspection
 
 _SHORTEST_LINE = 8
+_LONG_WORD, _UNLIKE_A_WORD = re.compile(r"[\w+/=.:-]{16,}"), re.compile(r"\d|[A-Z].*?[A-Z].*?[A-Z]")
 
 
 def _hidden(text: str, values: Iterable[str]) -> str:
@@ -53,7 +55,8 @@ class Mask:
         return replace(self._ticket, change=replace(change, subject=subject, summary=summary))
 
     def log(self, text: str) -> str:
-        return scanner.redact(_hidden(text, self._held), self._copied)
+        may_hold_a_key = any(_UNLIKE_A_WORD.search(word) for word in _LONG_WORD.findall(text))
+        return scanner.redact(_hidden(text, self._held), self._copied, with_vendors=may_hold_a_key)
 
     def hunks(self, path: str, text: str) -> str:
         """Each side is read as the file that it is. What the person has allowed is shown."""

@@ -47,11 +47,11 @@ def load() -> Scanner:
             raise _failed(f"could not start ({type(error).__name__}: {one_line(str(error))})") from None
 
 
-def scan(path: str, text: str, known: Known = NONE) -> list[Hit]:
-    """`path` only says what sort of file the text is from."""
-    scanner = load()
+def scan(path: str, text: str, known: Known = NONE, *, with_vendors: bool = True) -> list[Hit]:
+    """`path` only says what sort of file the text is from. The vendors' rules take half a second to load."""
+    scanner = load() if with_vendors else None
     try:
-        hits = secrets.find(path, text, scanner.scan(text))
+        hits = secrets.find(path, text, scanner.scan(text) if scanner else [])
         seen = {(hit.line, hit.written) for hit in hits}
         return hits + [hit for hit in copied_secrets.find(text, known) if (hit.line, hit.written) not in seen]
     except (KeyboardInterrupt, SystemExit):
@@ -84,9 +84,9 @@ def hide(text: str, values: Iterable[str]) -> str:
     return text
 
 
-def redact(text: str, known: Known = NONE) -> str:
-    text = storable(text)
-    return without_personal_data(hide(text, (v for hit in scan("", text, known) for v in (hit.value, hit.written))))
+def redact(text: str, known: Known = NONE, *, with_vendors: bool = True) -> str:
+    hits = scan("", text := storable(text), known, with_vendors=with_vendors)
+    return without_personal_data(hide(text, (value for hit in hits for value in (hit.value, hit.written))))
 
 
 def without_personal_data(text: str, path: str = "") -> str:

@@ -35,7 +35,8 @@ def read(git: Git, settings: Settings, ticket: str, tip: str, base: str, known: 
     moves, stashes, made = _reflogs(git, f"refs/heads/{settings.base}", "refs/stash", f"refs/heads/towpath/{ticket}")
     on_base = {commit for commit, _ in moves}
     revisions = (base, *on_base, *(commit for commit, _ in stashes), *(f"^{commit}" for commit in known))
-    asked = ("rev-list", "--ignore-missing", "--topo-order", "--parents", "--single-worktree", *_NOT_THEIRS, "--all")
+    left_out = (*_NOT_THEIRS, f"--exclude=refs/remotes/{settings.remote}/*")  # it may have moved since `known` was read
+    asked = ("rev-list", "--ignore-missing", "--topo-order", "--parents", "--single-worktree", *left_out, "--all")
     rows = git.out(*asked, "--stdin", stdin=encode("".join(f"{each}\n" for each in revisions if each))).splitlines()
     theirs = {commit: tuple(parents) for commit, *parents in map(str.split, rows)}
 

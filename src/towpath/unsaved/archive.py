@@ -60,13 +60,13 @@ def listing(git: Git) -> list[tuple[str, str, str]]:
 
 
 def is_all_on_base(git: Git, commit: str, base: str, landed: str = "") -> bool:
-    """Whether the base has every version of every file that this commit and its history have."""
+    """Whether the base, or its commit `landed`, has every version of every file in this commit and its history."""
     asked = ("log", "--no-show-signature", "--format=", "--raw", "-c", "--root", "-z", "--no-abbrev", *diffs.EXACT)
     try:
         fields = [field for field in git.fields(*asked, commit, f"^{base}", "--") if field]
-        homes = [base, landed] if landed and git.is_ancestor(landed, base) else [base]
     except GitFailed:
         return False
+    homes = [landed, base] if landed else [base]
     versions = {(head.split()[-2], path) for head, path in zip(fields[::2], fields[1::2], strict=True)}
     return all(
         any(git.resolve(f"{home}:{path}") == blob for home in homes) for blob, path in versions if blob.strip("0")

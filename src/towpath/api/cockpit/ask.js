@@ -9,7 +9,7 @@ const KINDS = {
   questions: "Question",
   blocked: "Blocked",
   no_change: "No change needed",
-  blocker: "Stands on a revert",
+  blocker: "Depends on a reverted ticket",
   concerns: "Concerns",
   accept: "Accept command",
   approval: "Approval",

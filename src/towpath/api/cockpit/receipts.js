@@ -10,7 +10,8 @@ export function receipts(ticket) {
   return h("div.card", scroller("Receipts", h("ol.receipts", steps)));
 }
 
-function step({ stage, result, commit, by, at, note }, state) {
+function step({ stage, result: given, commit, by, at, note, has_run: hasRun }, state) {
+  const result = given === "not run" && hasRun && !commit ? "not passed" : given;
   const tone = state || (result === "pass" ? "good" : "queued");
   const mark = { pass: "check", "set aside": "skip", skipped: "skip" }[result];
   const about = [result, by && `by ${by}`, at && `at ${moment(at)}`].filter(Boolean).join(" ");

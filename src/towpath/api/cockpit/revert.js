@@ -1,4 +1,4 @@
-// What a person is told and asked before a revert: the tickets that stand on this one, and whether to take them too.
+// What a person is told and asked before a revert: the tickets that depend on this one, and whether to take them too.
 
 import { get, ticketPath } from "./api.js";
 import { h } from "./dom.js";
@@ -15,16 +15,16 @@ export const revertVerb = {
 };
 
 function fields(prepared) {
-  if (!prepared) return h("p.muted", "Looking for tickets that stand on it…");
+  if (!prepared) return h("p.muted", "Looking for tickets that depend on it…");
   const { standing } = prepared;
-  if (!standing.length) return h("p.muted", "No other ticket stands on it.");
+  if (!standing.length) return h("p.muted", "No other ticket depends on it.");
   const onchange = (event) => {
     prepared.isAll = event.target.checked;
     redraw();
   };
   const created = (node) => (node.checked = prepared.isAll);
   return h("div.standing",
-    h("strong", standing.length > 1 ? "These tickets stand on it:" : "This ticket stands on it:"),
+    h("strong", standing.length > 1 ? "These tickets depend on it:" : "This ticket depends on it:"),
     h("ul", standing.map(({ id, title, is_landed: isLanded }) =>
       h("li.row", { key: id }, isLanded ? badge("landed") : badge("queued", "Open"), ticketLink(id), title))),
     h("label.tick", h("input", { type: "checkbox", created, onchange }),

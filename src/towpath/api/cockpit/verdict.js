@@ -40,10 +40,10 @@ export function summary({ result, problem }) {
   if (problem) return { word: "Unknown", tone: "unknown", atRisk: "Unknown", text: "it could not be measured" };
   if (!result) return { word: "Reading", tone: null, atRisk: "…", text: "every worktree and branch" };
   const { local_only: unpushed = 0, uncommitted = 0, unknown = 0 } = result.tallies;
-  const [atRisk, unread] = [count(unpushed + uncommitted, "holding"), count(unknown, "holding")];
+  const [atRisk, unread] = [count(unpushed + uncommitted, "place"), count(unknown, "place")];
   return {
-    converged: { word: "Converged", tone: "good", atRisk: "None", text: "no work is on this disk only" },
-    unconverged: { word: "Unconverged", tone: "bad", atRisk, text: `${atRisk} with work on this disk only` },
+    converged: { word: "Saved", tone: "good", atRisk: "None", text: "all work is also on a remote" },
+    unconverged: { word: "Not saved", tone: "bad", atRisk, text: `work in ${atRisk} exists only on this disk` },
     unknown: { word: "Unknown", tone: "unknown", atRisk: "Unknown", text: `${unread} could not be read` },
   }[result.verdict];
 }

@@ -78,7 +78,7 @@ class WorkerAttempt:
         if result.outcome in ("broken", "setup_failed"):
             result = replace(result, detail=f"On the worker {self._directory.name}: {result.detail}")
         if objections:
-            detail = f"The scanner held back {listed([str(objection) for objection in objections])}."
+            detail = f"The secret scanner held back {listed([str(objection) for objection in objections])}."
             result = replace(result, outcome="held_back", detail=detail, objections=tuple(objections), trouble=None)
         return log_tail.redacted_result(replace(result, work=None, changed=(), worktree=""), self.known)
 

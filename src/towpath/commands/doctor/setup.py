@@ -70,9 +70,7 @@ def sandboxing(context: DoctorContext) -> Iterator[Observation]:
     elif is_asked:
         yield Observation("ok", "bubblewrap works, and confines agents, checks and `setup`.")
     else:
-        yield Observation(
-            "ok", f"It is off, and {why}." if why else "It is off. bubblewrap works, so `sandbox = true` would."
-        )
+        yield Observation("ok", f"It is off, and {why}." if why else "It is off. To turn it on:  towpath init --try")
 
 
 def scanner(_: DoctorContext) -> Iterator[Observation]:
@@ -83,7 +81,7 @@ def scanner(_: DoctorContext) -> Iterator[Observation]:
     install = remedies.command((sys.executable, "-m", "pip", "install", "kingfisher-secret-scanner"))
     if importlib.util.find_spec("detect_secrets"):
         yield Observation(
-            "warning", "Kingfisher is not installed. detect-secrets serves, and knows fewer vendors.", install
+            "warning", "Kingfisher is not installed, so detect-secrets is used, which finds fewer kinds.", install
         )
     else:
         yield Observation("problem", "No secret scanner is installed, so nothing can land.", install)

@@ -30,7 +30,7 @@ class Facts(Record, frozen=True):
 def _way_on(ticket: Ticket) -> str:
     if ticket.closed in ("cancelled", "reverted"):
         return blockers.way_back(ticket)
-    if ticket.closed:
+    if ticket.closed or (ticket.question and ticket.question.kind in ("concerns", "doubt", "judges")):
         return f"towpath show {ticket.id}"
     return next(iter(advice.next_commands(ticket)), "towpath run")
 
@@ -65,6 +65,7 @@ def _by_receipts(ticket: Ticket, facts: Facts, settings: Settings, names: list[s
             continue
         if receipt is None or receipt.result != "pass":
             said = f" {feedback.summary}" if feedback and feedback.stage == name else ""
+            said = f" It waits for you: {ticket.question.text}" if ticket.question and ticket.stage == name else said
             return Answer("fail", f"{name} has not passed.{said}", _way_on(ticket))
         if facts.moved_on or name in lacking:
             return Answer("fail", f"{name} passed {receipt.commit[:10]}, and the work has changed.", _way_on(ticket))

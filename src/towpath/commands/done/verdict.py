@@ -71,7 +71,7 @@ def _of_holdings(held: Convergence, fails: Callable[[Holding], bool], all_is_wel
 
 
 def _from_convergence(held: Convergence) -> dict[str, Answer]:
-    converged = f"Converged: {count(len(held.holdings), 'holding')}, none at risk."
+    converged = "No work exists only on this disk."
     return {
         "committed": _of_holdings(
             held, lambda h: h.disposition == "uncommitted", "No worktree has changes that are saved nowhere."
@@ -89,7 +89,7 @@ def of_ticket(ticket: Ticket, facts: Facts, settings: Settings, held: Convergenc
     answers |= _from_convergence(held)
     for name in ("committed", "pushed"):
         if answers[name].status == "pass" and not (facts.has_change or facts.on_base):
-            answers[name] = Answer("exempt", "It has no recorded work yet.")
+            answers[name] = Answer("exempt", "It has no work to save.")
     return _conclude(answers, held, ticket.id)
 
 

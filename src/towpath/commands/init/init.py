@@ -84,8 +84,8 @@ def init(project: Project, *, force: bool = False) -> Initialised:
         )
     elif "arm" not in settings.stages:
         warnings.append(
-            "The arm stage is left out, since it needs an agent of a second vendor. Without it, only models of the "
-            "builder's own vendor review the work, and they tend to miss the same secrets and faults that it does."
+            "The arm stage, a second review, is left out, since it needs an agent of a second vendor. "
+            "Without it the work is reviewed by the vendor that wrote it, whose models tend to miss the same faults."
         )
     if "arm" in settings.stages and any(agent.vendor == "opencode" for agent in settings.agents.values()):
         warnings.append(
@@ -141,7 +141,7 @@ def _turn_sandbox_on(path: Path, caches: tuple[str, ...]) -> None:
     document = tomlkit.parse(read_text(path))
     added: dict[str, object] = {"sandbox": True} | ({"caches": list(caches)} if caches else {})
     for key in [key for key in document if key.lower() in added]:
-        del document[key]
+        document[key] = added.pop(key.lower())
     # At the top, since at the end it could come to stand in a table that is still commented out.
     text = re.sub(r"\A(?:#.*\n)*", lambda top: top[0] + tomlkit.dumps(added), tomlkit.dumps(document))
     write_atomically(path, text.encode(), shared=True)
@@ -154,7 +154,7 @@ def _sandbox_remark(settings: Settings, obstacle: str, trials: Sequence[trial.Tr
         return f"The sandbox is off, as you chose. To try it, leave `sandbox` out of the file and run:  {_AGAIN}"
     step = "Install bubblewrap and allow user namespaces, then run" if sandbox.obstacle() else "To try it"
     if trials and not trials[-1].ok:
-        step = f"Nothing can land until the check passes. Mend `setup` or `check` in {SETTINGS_FILE}, then run"
+        step = f"Nothing can land until the check passes. Fix `setup` or `check` in {SETTINGS_FILE}, then run"
     elif len(trials) > 1:
         step = "Add any folder that it must reach to `caches`, then run"
     return f"The sandbox is off, since {obstacle}. So what agents write runs with your rights.\n{step}:  {_AGAIN}"
@@ -186,7 +186,7 @@ def _document(project: Project, found: dict[str, object]) -> str:
         document["land"] = tomlkit.item("pull-request").comment(f"{base} is protected")
     if len(installed) < 2:
         stages = tomlkit.item([name for name in DEFAULT_STAGES if name != "arm"])
-        document["stages"] = stages.comment("arm needs an agent of a second vendor")
+        document["stages"] = stages.comment("arm, the second review, needs another vendor's agent")
     tables = {name: found.pop(name) for name in list(found) if isinstance(found[name], dict)}
     document.update(found)
     if "check" not in found:

@@ -17,7 +17,7 @@ from towpath.commands.recovery import convergence
 from towpath.commands.run import paying
 from towpath.commands.settings import settings_file
 from towpath.commands.views import digest, digest_text, status
-from towpath.core import escalation
+from towpath.core import Ticket, advice, escalation
 from towpath.core.events import Started, Steer
 from towpath.core.jobs import Notify
 from towpath.engine import engine_lock, executors, notifier
@@ -49,6 +49,7 @@ class Summary(Record, frozen=True, omit_defaults=False):
     usage: status.Spent
     ahead: status.Ahead | None
     digest: digest.Digest
+    backed_up: list[str]  # the tickets that have landed, have no work, or whose draft is on the remote
 
 
 class Detached(Record, frozen=True):
@@ -62,11 +63,10 @@ def runnable_settings(project: Project, slots: int | None = None) -> Settings:
     settings = settings_file.load(repo)
     if not settings.agents:
         has_file = settings_file.locate(repo).exists()
-        add = (
-            f"Install one of {', '.join(catalog.PACKAGES)} and run `towpath init --force`, or add [agents.NAME] to it."
-        )
-        hint = f"towpath.toml names none. {add}" if has_file else "Start with:  towpath init"
-        raise UserError("No agent is set for this repository.", *settings_file.ignored(repo, Path.cwd()), hint)
+        add = f"Install one of {', '.join(catalog.PACKAGES)} and run `towpath init --force`, or add [agents.NAME]."
+        hint = add if has_file else "Start with:  towpath init"
+        cause = "towpath.toml names no agent." if has_file else "No agent is set for this repository."
+        raise UserError(cause, *settings_file.ignored(repo, Path.cwd()), hint)
     if not settings.base:
         raise UserError("HEAD is detached, so the base branch is not known.", "Set `base` in towpath.toml.")
     for name, stage in settings.stage.items():
@@ -162,6 +162,7 @@ class EngineRun:
         landed = {note.ticket for note in notes if note.kind == "landed"}
         worked_on = [row.id for row in shown.tickets if row.id in landed or (row.id in state.tickets and row.commit)]
         ahead = status.ahead(self._project, self.settings)
+        spent = state.shared.run.spent_budget
         summary = Summary(
             ok=not state.tickets and not shown.alerts,
             seconds=time.time() - began,
@@ -171,12 +172,13 @@ class EngineRun:
                 for row in shown.tickets
                 if row.id in state.tickets
             ],
-            warnings=[note.text for note in notes if note.kind in _WARNINGS],
+            warnings=[note.text for note in notes if note.kind in _WARNINGS] + [spent] * bool(spent and state.tickets),
             alerts=shown.alerts,
             convergence=convergence.of_tickets(self._project, worked_on, with_base=ahead is not None),
             usage=status.Spent.of(sum((note.usage for note in notes if note.usage), Usage())),
             ahead=ahead,
             digest=digest.digest(project, began, view),
+            backed_up=[name for name in worked_on if not shown.alerts and _is_backed_up(state.find(name))],
         )
         return summary if started.briefs is not None else self._announce(summary)
 
@@ -190,6 +192,12 @@ class EngineRun:
         message = Notify(event="run_ended", title=title, body="\n".join((*lines, *summary.alerts, *summary.warnings)))
         failure = notifier.deliver(self._project.repo, self.settings, message).detail
         return replace(summary, warnings=[*summary.warnings, *filter(None, [failure])])
+
+
+def _is_backed_up(ticket: Ticket | None) -> bool:
+    if ticket is None or ticket.findings.standing or ticket.findings.withheld:
+        return False
+    return bool(ticket.landing or ticket.backup.ref or not advice.has_work(ticket))
 
 
 def to_brief(project: Project, names: tuple[str, ...], *, everything: bool) -> tuple[str, ...]:

@@ -45,7 +45,7 @@ def complete(settings: Settings, cores: int) -> Settings:
                     + did_you_mean(agent_name, list(settings.agents))
                 )
         if Rung() in stage.escalate:
-            raise UserError(f"stage.{name}.escalate has an empty rung.", 'Write one like { model = "opus" }.')
+            raise UserError(f"stage.{name}.escalate has an empty step.", 'Write one like { model = "opus" }.')
         if name in settings.stages:
             _check_conditions(settings, name, stage)
     for name, agent in settings.agents.items():
@@ -53,7 +53,9 @@ def complete(settings: Settings, cores: int) -> Settings:
             nearest = did_you_mean(agent.fallback, [other for other in settings.agents if other != name])
             raise UserError(f"agents.{name}.fallback must name another agent; it is {agent.fallback}.{nearest}")
     for name in (name for name in settings.budget.agents if name not in settings.agents):
-        raise UserError(f"budget.agents names {name}, which is not an agent.{did_you_mean(name, list(settings.agents))}")
+        raise UserError(
+            f"budget.agents names {name}, which is not an agent.{did_you_mean(name, list(settings.agents))}"
+        )
     builder = settings.stage.get("build", Stage()).agent or next(iter(settings.agents), "")
     settings = replace(
         settings,
@@ -181,7 +183,7 @@ def _check_arm(settings: Settings) -> None:
         if stage.is_author and same_vendor(settings.agents[stage.agent], arm):
             raise UserError(
                 f"stage.arm.agent has the vendor {arm.vendor}, like {stage.agent}, which writes the code in {name}. "
-                "A vendor's model shares the blind spots of its kin.",
+                "The arm stage is a review by a second vendor.",
                 way_out,
             )
     writers = [stage for stage in settings.stage.values() if stage.is_author]
@@ -193,7 +195,7 @@ def _check_arm(settings: Settings) -> None:
                 "`escalate` or a fallback" if any(stage.escalate for stage in settings.stage.values()) else "a fallback"
             )
             raise UserError(
-                f"Through {means}, an agent of arm's vendor ({arms[0].vendor}) may write code, leaving it no arm.",
+                f"Through {means}, an agent of arm's vendor ({arms[0].vendor}) may write code that arm must review.",
                 "Remove that, or give arm's agent a fallback of a third vendor.",
             )
 

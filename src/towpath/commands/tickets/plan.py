@@ -63,7 +63,7 @@ def plan(project: Project, goal: str, *, out: Path | None = None, agent: str | N
         except UserError as problem:
             fault = problem.cause
             drafts = "\n\n".join(f"{file}:\n\n{compose.fenced(text)}" for file, text in result.files.items())
-            correction = f"## Your last plan was refused\n\n{problem}\n\nWrite all of it again, mended.\n\n{drafts}"
+            correction = f"## Your last plan was refused\n\n{problem}\n\nWrite all of it again, fixed.\n\n{drafts}"
             continue
         _save(folder, result.files)
         listed_items = re.findall(r"(?m)^(?:[-*]|\d+\.) +(.+(?:\n +\S.*)*)", result.files.get(_DECISIONS_FILE, ""))
@@ -73,7 +73,7 @@ def plan(project: Project, goal: str, *, out: Path | None = None, agent: str | N
             for each in requests
         ]
         return Plan(str(folder), drafted, waves, decisions, f"towpath add --from {shlex.quote(str(folder))}")
-    hints = [f"Its drafts are in {folder}, to mend by hand."] if result.files else []
+    hints = [f"Its drafts are in {folder}, to fix by hand."] if result.files else []
     if result.files:
         _save(folder, result.files)
     raise UserError(f"{name} did not manage a valid plan. {fault}", *hints, kind="refused")

@@ -1,4 +1,4 @@
-"""Undoing a landed ticket, and finding the tickets that stand on it."""
+"""Undoing a landed ticket, and finding the tickets that depend on it."""
 
 from collections import defaultdict
 
@@ -52,7 +52,7 @@ def dependents(project: Project, name: str) -> list[Dependent]:
 
 def named(tickets: list[Dependent]) -> str:
     names = [f"{each.id} ({'landed' if each.is_landed else 'open'})" for each in tickets]
-    return f"{'These tickets stand' if len(names) > 1 else 'This ticket stands'} on it: {listed(names, 20)}."
+    return f"{'These tickets depend' if len(names) > 1 else 'This ticket depends'} on it: {listed(names, 20)}."
 
 
 def revert(project: Project, name: str, *, with_dependents: bool | None = None) -> Reverting:
@@ -72,6 +72,6 @@ def revert(project: Project, name: str, *, with_dependents: bool | None = None) 
         words.append(named(standing))
     if standing and with_dependents is None:
         words.append(
-            f"To take {'them' if len(standing) > 1 else 'it'} too:  towpath revert {ticket.id} --with-dependents"
+            f"To revert {'them' if len(standing) > 1 else 'it'} too:  towpath revert {ticket.id} --with-dependents"
         )
     return Reverting(ticket.id, "\n".join(words), project.engine is not None, reverts, standing, bool(with_dependents))

@@ -26,7 +26,8 @@ def whole(digest: Digest, width: int) -> Iterator[Line]:
     for entry in asking:
         yield Line(f"  {entry.id}  {one_line(entry.title, max(20, width - len(entry.id) - 4))}")
         yield from _question(entry, width)
-        yield from (Line(f"      {command}", "command") for command in entry.commands)
+        more = (f"towpath logs {entry.id}", f"towpath tell {entry.id} 'what to change'") * (entry.question == "failed")
+        yield from (Line(f"      {command}", "command") for command in dict.fromkeys((*more, *entry.commands)))
     yield from [Line("")] * bool(asking)
     yield from _landed(digest, landed, width, most_detailed=_MOST_DETAILED)
     for state, heading in (("reverted", "Reverted"), ("answered", "Answered, with no change")):
@@ -35,9 +36,9 @@ def whole(digest: Digest, width: int) -> Iterator[Line]:
     yield from _follow_ups(digest, width)
     yield from (Line(line, "heading") for line in textwrap.wrap(totals(digest), width))
     for chore in digest.to_do:
-        yield Line(f"{chore.text}  {chore.command or ''}".strip(), "attention")
+        yield Line(f"{chore.text} Run:  {chore.command}" if chore.command else chore.text, "attention")
     if landed:
-        yield Line(f"Next:  towpath diff {landed[0].id}, and if need be `tell` or `revert` it.", "quiet")
+        yield Line(f"To read a change:  towpath diff {landed[0].id}", "quiet")
 
 
 def short(digest: Digest, width: int) -> Iterator[Line]:
@@ -102,7 +103,7 @@ def _landed(
         )
         if is_detailed:
             yield from map(Line, _wrapped(one_line(entry.summary, 1000), width, 1))
-            reasons = (line for reason in entry.attention for line in _wrapped(reason, width, 2, "    - "))
+            reasons = (line for reason in entry.attention for line in _wrapped(reason, width, 3, "    - "))
             yield from (Line(line, "attention") for line in reasons)
         elif entry.attention and not entry.is_read:
             yield Line(f"    - {one_line(' '.join(entry.attention), width - 6)}", "attention")

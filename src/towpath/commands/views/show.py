@@ -19,6 +19,7 @@ class StageReceipt(Record, frozen=True, omit_defaults=False):
     by: str | None = None
     at: float | None = None
     note: str = ""
+    has_run: bool = True  # `result` is "not run" until the stage has passed
 
 
 class Happening(Record, frozen=True, omit_defaults=False):
@@ -83,9 +84,10 @@ def show(project: Project, name: str) -> Shown:
     stages = list(project.settings.stages)
     stages.insert(stages.index("build") + 1, "check")
     given = ticket.receipts.by_name()
-    receipts = {stage: StageReceipt(stage, "not run") for stage in stages}
-    receipts |= {name: StageReceipt(name, r.result, r.commit, r.by, r.at, r.note) for name, r in given.items()}
     notes = [note for _, note in project.store.history(ticket=ticket.id)]
+    started = {"check" if note.job.endswith("-check") else note.stage for note in notes if note.kind == "started"}
+    receipts = {stage: StageReceipt(stage, "not run", has_run=stage in started) for stage in stages}
+    receipts |= {name: StageReceipt(name, r.result, r.commit, r.by, r.at, r.note) for name, r in given.items()}
     checkpoints = _checkpoints(project, ticket)
     change = ticket.change
 

@@ -40,6 +40,7 @@ class Overview(Record, frozen=True, omit_defaults=False):
 
 class Row(Overview, frozen=True, omit_defaults=False):
     place: str | None
+    has_work: bool
 
 
 class Slots(Record, frozen=True):
@@ -145,11 +146,11 @@ class StatusView:
         if self.engine.running:
             ready = "About to go on."
         elif not self.settings.agents:
-            ready = "No agent is set. Start with `towpath init`."
+            ready = "towpath.toml names no agent. Install one, such as Claude Code, then run `towpath init --force`."
         reasons = self._reasons([ticket for ticket in tickets if not (ticket.closed or ticket.question)])
         if not self.engine.running:  # its place in a queue that nothing serves is not why it waits
             queued = {ticket.id for ticket in tickets if isinstance(ticket.status, InMergeQueue)}
-            reasons = {name: reason for name, reason in reasons.items() if name not in queued}
+            reasons = {name: why for name, why in reasons.items() if name not in queued and why.kind != "slot"}
         return [self._row(ticket, reasons[ticket.id].text if ticket.id in reasons else ready) for ticket in tickets]
 
     def whole(self) -> Status:
@@ -191,6 +192,7 @@ class StatusView:
             since=job.since if job else ticket.closed_at,
             attempt=job.key if isinstance(job, Attempt) else None,
             place=None,
+            has_work=advice.has_work(ticket),
             priority=ticket.request.priority,
             writes=ticket.write_set,
             after=ticket.request.after,

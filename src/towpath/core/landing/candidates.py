@@ -59,12 +59,12 @@ def turn_away(tx: Transaction, ticket: Ticket, candidate: Candidate, parent: str
         refused_by_hook(tx, ticket, candidate.refusal)
     elif candidate.objections and not private:
         places = listed([str(objection) for objection in candidate.objections])
-        questions.ask(tx, ticket, "size", f"It is too large or odd to land unasked: {places}.")
+        questions.ask(tx, ticket, "size", f"It needs your approval before it lands, because it has: {places}.")
     elif private or backups.unreported(ticket, candidate.burned):
         backups.stop_for(tx, ticket, private or backups.unreported(ticket, candidate.burned))
     elif _changes_protected_paths(ticket, candidate):
         paths = listed(candidate.protected_paths)
-        text = f"It changes what judges the agents' work: {paths}. Read the change, then decide."
+        text = f"It changes files that decide how work is checked or reviewed: {paths}. Read the change, then decide."
         questions.ask(tx, ticket, "judges", text)
     else:
         tx.note("outdated", "The base changed the lines around the patch, so it is reviewed again.", ticket)
@@ -84,7 +84,7 @@ def refused_by_hook(tx: Transaction, ticket: Ticket, refusal: Refusal) -> None:
         )
         questions.ask(tx, ticket, "message", text, refusal.log)
     else:
-        text = f"{refusal.summary} The change does not seem to be the cause. Mend the hook or `setup`, and retry."
+        text = f"{refusal.summary} The change does not seem to be the cause. Fix the hook or `setup`, and retry."
         questions.ask(tx, ticket, "failed", text, refusal.log)
 
 

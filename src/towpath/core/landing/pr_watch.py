@@ -161,7 +161,7 @@ def _still_shows_the_work(tx: Transaction, ticket: Ticket, mine: PullRequest, se
         questions.ask(tx, ticket, "failed", text)
     elif pull.state == "merged" and mine.patch != ticket.patch:
         mine.is_green, mine.is_closed = False, True
-        text = f"{mine.url} was merged before the latest work reached it. Retry to ship the rest, or cancel."
+        text = f"{mine.url} was merged before the latest work reached it. Retry to land the rest, or cancel."
         questions.ask(tx, ticket, "failed", text)
     elif pull.state == "merged":
         _pending(tx, ticket, mine, f"it is merged, but its work is not on {tx.settings.base}")

@@ -81,7 +81,7 @@ def shipped(tx: Transaction, job: Ship, result: Shipped | Unreachable | JobError
     elif not is_wanted:
         return
     elif isinstance(result, JobError):
-        rework.try_again(tx, ticket, "merge", f"It could not be shipped. {result.detail}")
+        rework.try_again(tx, ticket, "merge", f"Its pull request could not be opened or updated. {result.detail}")
     elif result.refusal:
         candidates.refused_by_hook(tx, ticket, result.refusal)
     elif result.outcome == "taken":

@@ -41,7 +41,7 @@ def surveyed(tx: Transaction, _: Survey, result: Surveyed | JobError) -> None:
     correct_tickets(tx, result)
     for ticket in () if run.survey_due else tx.begun():
         if isinstance(ticket.status, ConfirmingLanded):
-            text = f"Merged with {tx.settings.base} it changes nothing, yet its own patch is not there."
+            text = f"Its change is not on {tx.settings.base}, yet merging it changes nothing. Retry to build it again."
             questions.ask(tx, ticket, "vanished", text)
     red_base.unpark(tx)
 
@@ -58,7 +58,7 @@ def correct_tickets(tx: Transaction, result: Surveyed) -> None:
         is_anothers = any(other.landed and other.landed.commit == commit for other in tx.closed.values())
         is_finished = isinstance(ticket.status, ConfirmingLanded) or receipts.next_stage(ticket, tx.settings) == "merge"
         if ticket.id not in landing and closing.may_close(ticket) and (is_finished or not is_anothers):
-            closing.land(tx, ticket, commit, "found there by reconciling")
+            closing.land(tx, ticket, commit, "found in git's history")
     for ticket in filter(None, map(tx.find, result.left)):
         if ticket.landed:
             text = (

@@ -49,7 +49,9 @@ def _passed(tx: Transaction, ticket: Ticket, job: Attempt, accepted: dict[str, s
             concerns.accept(ticket, concern, job.stage, accepted[concern.id])
         receipts.give(tx, ticket, job.stage, by=job.agent, note=note)
         return
-    summary = f"{job.agent} passed it without accepting {count(len(left), 'concern')} about its tests."
+    summary = (
+        f"{job.agent} passed it, but did not explain {count(len(left), 'concern')} about its tests. {left[0].text}"
+    )
     is_news = any(concern.id not in tries.concerns for concern in left)
     if is_news and rework.failures(ticket, job.stage) + 1 < tx.settings.attempts:
         ticket.spend.tries = replace(tries, concerns=(*tries.concerns, *(concern.id for concern in left)))

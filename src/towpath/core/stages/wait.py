@@ -44,7 +44,7 @@ def judge(answer: Answer, blocked_before: int, *, is_late: bool) -> tuple[Ending
 def before_start(tx: Transaction, ticket: Ticket, name: str) -> None:
     if not isinstance(ticket.status, Polling):
         every, timeout = tx.settings.stage[name].every or 0, tx.settings.stage[name].timeout or 0
-        tx.note("waiting", f"Asks its probe every {spoken(every)}, for up to {spoken(timeout)}.", ticket)
+        tx.note("waiting", f"Runs its probe command every {spoken(every)}, for up to {spoken(timeout)}.", ticket)
         move(tx, ticket, Move.POLL, Polling(name, deadline=tx.now + timeout, next_at=tx.now))
 
 

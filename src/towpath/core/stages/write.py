@@ -41,9 +41,9 @@ def _take_words(ticket: Ticket, result: Result) -> None:
         change.subject, change.summary = report.subject, report.summary or own_body.strip()
     elif own_subject and not change.last_writer:
         change.subject, change.summary = one_line(own_subject), own_body.strip() or report.summary
-    elif not change.last_writer:
+    elif change.needs_message or not change.last_writer:
         change.summary = report.summary
-    change.reply = report.summary
+    change.reply, change.needs_message = report.summary, False
 
 
 def _needs_no_change(tx: Transaction, ticket: Ticket, job: Attempt, result: Result, work: Work) -> bool:

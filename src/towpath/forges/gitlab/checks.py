@@ -58,12 +58,7 @@ def _is_for(api: Api, path: str, pipeline: shapes.Pipeline, head: str) -> bool:
 def _judged(job: shapes.Job) -> CiCheck:
     summary = one_line(job.description or job.failure_reason or "", 1000)
     state = _state(job.status, may_fail=bool(job.allow_failure))
-    name = (
-        f"{job.name} (a manual job, which a person must start)"
-        if (job.status, state) == ("manual", "pending")
-        else job.name
-    )
-    return CiCheck(name, state, summary, job.web_url or job.target_url or "")
+    return CiCheck(job.name, state, summary, job.web_url or job.target_url or "")
 
 
 def _state(status: str, *, may_fail: bool) -> CheckState:

@@ -34,7 +34,7 @@ def jobs(root: Path) -> tuple[list[Job], list[str]]:
             try:
                 found += read(str(path.relative_to(root)), load)
             except UserError as problem:
-                remarks.append(f"{problem.cause} It was passed over. Mend it, and run `towpath init --force`.")
+                remarks.append(f"{problem.cause} It was passed over. Fix it, and run `towpath init --force`.")
     return found, list(dict.fromkeys(remarks))
 
 
