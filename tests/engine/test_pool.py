@@ -191,11 +191,22 @@ def test_the_next_checkouts_are_set_up_while_an_agent_works(repo):
     repo.configure(f"hold $T; {BUILD}", setup=SETUP, check=IS_SOUND, slots=1, check_slots=1)
     repo.add("a", "b")
     engine = repo.start()
+    repo.reached("a")
     until(lambda: len(setups(repo)) == 3)
     assert repo.starts() == ["a build"]
     repo.release("a", "b")
     repo.finish(engine)
     assert sorted(setups(repo)) == ["check-1", "write-1", "write-2"]
+
+
+def test_no_spare_is_set_up_while_a_built_ticket_can_hand_over_its_checkout(repo):
+    repo.commit(IGNORED)
+    repo.configure(BUILD, setup=SETUP, slots=1, **APPROVED)
+    repo.add("a")
+    repo.run(expect=1)
+    repo.add("b", "c")
+    repo.run(expect=1)
+    assert setups(repo) == ["write-1"] and len(repo.starts()) == 3
 
 
 def test_installs_keep_to_their_slots_and_status_and_the_report_say_so(repo):

@@ -80,10 +80,13 @@ def choose(places: Sequence[Facts], most: int, waited: float, *, prefer: str = "
 
 
 def lacks_a_spare(places: Sequence[Facts], pool: PoolName, most: int, wanted: int) -> bool:
-    """For a checkout that is made ahead of need. A place that is being set up counts."""
+    """For a checkout that is made ahead of need. A place that is being set up counts.
+
+    `wanted` includes the writers at work, since one that has only just started may not have taken its checkout yet.
+    """
     coming = sum(place.is_busy and not place.is_warm for place in places)
     fit = [place for place in places if place.fits]
     if pool != "write":
         return len(fit) + coming < min(most, wanted)
     at_hand = [p for p in fit if not p.is_busy and (not p.owner or (p.can_be_vacated and not p.has_session))]
-    return len(at_hand) < wanted and len(fit) + coming < most
+    return len(at_hand) + sum(place.is_busy for place in places) < wanted and len(fit) + coming < most

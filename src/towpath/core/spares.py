@@ -1,6 +1,6 @@
 """Has checkouts set up while agents work, so that neither the next ticket nor the first check waits for `setup`."""
 
-from towpath.core import Attempt, Transaction, checks
+from towpath.core import Attempt, Transaction, checks, receipts
 from towpath.core.state import times_of
 from towpath.core.status import Backlog
 from towpath.model import Result
@@ -15,7 +15,11 @@ def note_start(tx: Transaction, job: Attempt) -> None:
 
 def _wanted(tx: Transaction, pool: str) -> int:
     if pool == "write":
-        return int(not tx.run.stopping and any(isinstance(t.status, Backlog) for t in tx.tickets.values()))
+        # A ticket that is built, and has no session to keep, hands its checkout to the next.
+        if any(receipts.is_built(t) and t.checkout.path and not t.checkout.sessions for t in tx.begun()):
+            return 0
+        is_needed = not tx.run.stopping and any(isinstance(t.status, Backlog) for t in tx.tickets.values())
+        return is_needed * (1 + sum(job.role == "write" for job in tx.running(Attempt)))
     has_check = checks.command_for(tx.settings, quick=False) is not None
     return min(tx.settings.check_slots or 1, len(tx.tickets)) if has_check else 0
 
