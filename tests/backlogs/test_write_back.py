@@ -148,3 +148,4 @@ def test_a_revert_starts_no_agent_for_a_mark_beside_another(repo, add):
     assert "depends on" not in repo.cli("revert", "d").stdout
     repo.run()
     assert len(repo.starts()) == 2 and "d.txt" not in repo.files()
+    assert not any(each["attention"] for each in repo.json("digest")["tickets"])

@@ -11,13 +11,14 @@ def assert_same_verdict(repo, cockpit, verdict, status):
     said = repo.cli("convergence", expect=status).stdout.splitlines()[-1]
     document = repo.json("convergence", expect=status)
     assert document["verdict"] == verdict
-    expect(cockpit.region("Verdict").get_by_role("heading")).to_contain_text(said.split(", as of")[0], ignore_case=True)
+    expect(cockpit.region("Verdict").get_by_role("heading")).to_contain_text(said.split(",")[0], ignore_case=True)
     assert sorted(page.locator(".holding strong").all_inner_texts()) == sorted(
         holding["identity"] for holding in document["holdings"]
     )
     remedies = {holding["remedy"] for holding in document["holdings"]} - {""}
     assert set(page.locator(".command code").all_inner_texts()) == remedies
-    expect(cockpit.open().get_by_role("link", name="Work at risk")).to_contain_text(f"{verdict.capitalize()}:")
+    word = {"converged": "Saved", "unconverged": "Not saved", "unknown": "Unknown"}[verdict]
+    expect(cockpit.open().get_by_role("link", name="Work at risk")).to_contain_text(f"{word}:")
 
 
 def test_the_same_verdict_and_a_copied_remedy_that_works(repo, cockpit_on):

@@ -84,7 +84,7 @@ def test_the_person_is_told_where_checkpoints_go_and_what_they_would_carry(repo)
     repo.commit({"mine": "x\n"})
     repo.configure()
     for said in (repo.cli("init").stdout, repo.run().stderr):
-        assert "pushed to origin" in said and "1 unpushed commit of yours" in said
+        assert "pushed to origin" in said and "not push the 1 commit that you made" in said
     repo.configure(checkpoint={"push": False})
     repo.add("a")
     repo.run()

@@ -214,6 +214,13 @@ def test_work_that_a_person_rejected_does_not_land_unchanged(repo):
     repo.cli("reject", "a", "Leave CI alone")
     repo.run(expect=1)
     assert "changed nothing" in repo.ticket("a")["reason"]
+    assert "towpath approve a" in repo.cli("status").stdout
+    repo.cli("approve", "a")  # that only takes the rejection back
+    repo.run(expect=1)
+    assert "decide how work is checked" in repo.ticket("a")["reason"]
+    repo.cli("approve", "a")
+    repo.run()
+    assert ".circleci/config.yml" in repo.files() and len(repo.starts()) == 4
 
 
 def test_a_reviewers_secret_does_not_land_because_a_second_review_missed_it(repo):

@@ -147,10 +147,20 @@ def test_a_revert_that_conflicted_starts_over_behind_its_dependents(repo):
         repo.run()
     repo.cli("revert", "a")
     repo.run(expect=1)
-    repo.cli("revert", "a", "--with-dependents")
+    assert "towpath revert a --with-dependents" in repo.cli("digest").stdout
+    assert "Cancelled revert-a" in repo.cli("revert", "a", "--with-dependents").stdout
     assert "revert-b" in repo.cli("run", "--dry-run").stdout
     repo.run()
     assert (repo.on_main("x"), len(repo.starts())) == ("0", 3)
+
+    def left():
+        holdings = repo.json("convergence", expect=1)["holdings"]
+        return [each for each in holdings if (each["kind"], each.get("ticket")) == ("worktree", "revert-a")]
+
+    repo.sh(left()[0]["evidence"].split("`")[1])  # the command that discards it
+    assert not left()
+    repo.add("c")
+    repo.run()
 
 
 def test_cancelling_a_revert_lets_those_behind_go_on(repo):

@@ -55,8 +55,16 @@ def test_all_six_lazy_tickets_are_stopped(repo, runner):
             if runner == "pytest":  # where the builder has a second try
                 assert repo.starts(name) == ["build", "code-review"] * 2 and WHY[name] in repo.prompt(name, "build", 2)
         elif runner == "pytest":
-            assert "exited 0, but its report has 1 failed test: tests.test_half::test_odd" in shown["reason"]
+            assert "exited 0. Its report has 1 failed test: tests.test_half::test_odd" in shown["reason"]
         else:
             assert "With this change it reports none" in shown["reason"]
         repo.cli("cancel", name)
     assert repo.landed() == []
+
+
+def test_a_failed_check_names_the_tests_that_failed(repo):
+    report = '<testsuite><testcase classname="t" name="odd"><failure/></testcase></testsuite>'
+    repo.configure(check=f"test ! -f a.txt || {{ echo '{report}' >$TOWPATH_TEST_REPORT; exit 1; }}", attempts=1)
+    repo.add("a")
+    repo.run(expect=1)
+    assert "exited 1. Its report has 1 failed test: t::odd." in repo.ticket("a")["reason"]

@@ -238,7 +238,7 @@ def test_an_unpushed_commit_on_the_base_stays_here_and_another_clone_finishes_th
         attempts=1,
     )
     repo.add("a")
-    assert "1 unpushed commit of yours" in repo.run(expect=1).stderr
+    assert "not push the 1 commit that you made" in repo.run(expect=1).stderr
     repo.cli("checkpoint", cwd=repo.ticket("a")["worktree"])
     assert not any(trace in all_on(repo) for trace in ("PRIVATE", "plans.txt", mine))
 
@@ -260,7 +260,7 @@ def test_a_draft_that_edits_the_files_of_an_unpushed_commit_leaves_with_only_its
         mv old moved; echo draft >>moved; cp source copy; exit 1"""
     repo.configure(build, attempts=1)
     repo.add("a", writes=["**"])
-    assert "rewrites lines of your unpushed commits in binary, same" in repo.run(expect=1).stderr
+    assert "lacks its edits to binary, same" in repo.run(expect=1).stderr
     assert "PRIVATE" not in all_on(repo)
     assert {path: on_remote(repo, path) for path in repo.files(REF, repo.remote)} == {
         "README.md": "A project.",

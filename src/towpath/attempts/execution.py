@@ -114,9 +114,11 @@ class Execution:
         worktrees.delete_folder(self._folder.exchange)
         if inventory.problem:
             self._log.note(f"Not all test results could be read: {inventory.problem}.")
-        if result.outcome == "finished" and (failed := [case.id for case in inventory.cases if case.has_failed]):
-            said = f"exited 0, but its report has {count(len(failed), 'failed test')}: {listed(failed, 3)}"
-            result = replace(result, outcome="failed", detail=f"{checks.named(self._spec.purpose)} {said}.")
+        failed = [case.id for case in inventory.cases if case.has_failed]
+        if failed and result.outcome in ("finished", "failed"):
+            how = result.detail or f"{checks.named(self._spec.purpose)} exited 0."
+            said = f"Its report has {count(len(failed), 'failed test')}: {listed(failed, 3)}."
+            result = replace(result, outcome="failed", detail=f"{how} {said}")
         return replace(result, tests=inventory.packed())
 
     def _run_command(self, stdin: str) -> Result:

@@ -198,8 +198,9 @@ class _Push:
         _rebuilt[item.name] = key, alone.commit
         if alone.partial:
             self._warnings.append(
-                f"{item.name} rewrites lines of your unpushed commits in {listed([*map(storable, alone.partial)])}. "
-                "That part of its work stays on this disk until you push them."
+                f"The backup of {item.name} lacks its edits to {listed([*map(storable, alone.partial)])}, since they "
+                f"build on commits that you have not pushed. They are kept on this disk. Push {settings.base} to have "
+                "them backed up too."
             )
         return alone.commit
 

@@ -29,7 +29,9 @@ def print_lines(lines: Iterable[digest_text.Line]) -> None:
 
 @click.command()
 @click.option(
-    "--since", metavar="WHEN", help="A duration, time or date: 3d, 22:00, 2027-01-31. By default, last night."
+    "--since",
+    metavar="WHEN",
+    help="A duration, time or date: 3d, 22:00, 2027-01-31. By default, 16 hours before the latest landing.",
 )
 @json_option
 def digest(since: str | None, as_json: bool) -> None:

@@ -59,7 +59,8 @@ def _print_remarks(result: operation.Report) -> None:
     if len(result.tickets) > _MOST_TICKETS:
         say(f"Only the {_MOST_TICKETS} tickets that took longest are listed; --json has all {len(result.tickets):,}.")
     if result.total.unpriced_attempts:
-        say(f"{count(result.total.unpriced_attempts, 'start')} reported no cost, so costs marked + are too low.")
+        so = "" if result.total.usage.cost_usd is None else ", so costs marked + are too low"
+        say(f"{count(result.total.unpriced_attempts, 'start')} reported no cost{so}.")
     if result.cost_per_landed is not None:
         each = f"${result.cost_per_landed:,.2f}{'+' * bool(result.total.unpriced_attempts)}"
         say(f"{count(result.landed, 'ticket')} landed, at {each} each, counting what was spent on the others.")

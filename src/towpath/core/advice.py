@@ -1,6 +1,6 @@
 """What a person can do next with a ticket. Every refusal ends with one of these commands, and it works."""
 
-from towpath.core import Ticket
+from towpath.core import Ticket, receipts
 
 APPROVABLE = ("approval", "judges", "size", "resolution", "doubt", "concerns", "accept", "no_change")
 _WAYS_ON = {
@@ -35,11 +35,22 @@ def has_work(ticket: Ticket) -> bool:
     return bool(ticket.patch or ticket.change.paths or ticket.checkout.has_unsent)
 
 
+def can_withdraw_rejection(ticket: Ticket) -> bool:
+    """Once the builder has come back with the very work that was rejected, the person may change their mind."""
+    change, question = ticket.change, ticket.question
+    if not (question and question.kind in ("failed", "blocked") and change.feedback and change.feedback.must_change):
+        return False
+    is_unchanged = bool(ticket.patch) and ticket.patch == change.feedback.patch
+    return is_unchanged and not (change.is_draft or change.repair or receipts.is_built(ticket))
+
+
 def verbs_for(ticket: Ticket) -> tuple[str, ...]:
     """What a person can do to move a ticket that needs them, the likeliest first."""
     question = ticket.question
     if question is None:
         return ()
+    if can_withdraw_rejection(ticket):
+        return ("retry", "tell", "approve")
     if question.kind == "failed" and ticket.change.is_inverse:
         return ("retry", "tell")
     if question.kind in ("failed", "trespass") and has_work(ticket):
@@ -68,7 +79,11 @@ def command(ticket: Ticket, verb: str) -> str:
 
 
 def next_commands(ticket: Ticket) -> list[str]:
-    return [command(ticket, verb) for verb in verbs_for(ticket)]
+    found = [command(ticket, verb) for verb in verbs_for(ticket)]
+    is_stuck = ticket.question and ticket.question.kind in ("failed", "blocked", "resolution")
+    if is_stuck and ticket.request.reverts and ticket.change.repair and ticket.change.repair.rivals:
+        found.append(f"towpath revert {ticket.request.reverts} --with-dependents")
+    return found
 
 
 def to_tell(ticket: Ticket) -> str:

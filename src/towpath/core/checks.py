@@ -97,7 +97,8 @@ class Checks:
             self.free -= 1
             what = "the merged result" if ticket.stage == "merge" else "the work"
             doing = _PURPOSES.get(subject.purpose, f"Checking {'the base' if subject.commit == subject.base else what}")
-            text = f"{doing} ({subject.commit[:10]})."
+            again = " It runs in a new checkout, in case the last one was at fault." * job.afresh
+            text = f"{doing} ({subject.commit[:10]}).{again}"
             tx.note("started", text, ticket, job=self._live[key].key)
         return None
 

@@ -39,9 +39,9 @@ def reopen(tx: Transaction, ticket: Ticket) -> None:
     move(tx, ticket, Move.REOPEN, Backlog())
 
 
-def cancel(tx: Transaction, ticket: Ticket, _reason: str) -> None:
+def cancel(tx: Transaction, ticket: Ticket, how: str) -> None:
     move(tx, ticket, Move.CANCEL, Cancelled(tx.now))
-    _closed(tx, ticket, "cancelled", "Cancelled by a person." + (" Its work is kept." if ticket.spend.starts else ""))
+    _closed(tx, ticket, "cancelled", f"Cancelled {how}." + (" Its work is kept." if ticket.spend.starts else ""))
     reverts.cancelled(tx, ticket)
 
 

@@ -12,12 +12,13 @@ def queue(tx: Transaction, ticket: Ticket, after: tuple[str, ...]) -> Ticket:
     assert ticket.landed is not None
     if earlier := tx.find_open(ticket.reverted_by):
         return earlier
-    paths = ticket.change.paths if len(ticket.change.paths) <= MOST_PATTERNS else ()
+    origin = ticket.request.origin
+    paths = (*ticket.change.paths, *([origin.file] if ticket.change.paths and origin and origin.file else ()))
     request = Request(
         f'Revert "{one_line(ticket.words[0], 250)}"',
         editing.free_id(tx, f"revert-{ticket.id}"),
         f"This reverts commit {ticket.landed.commit}.",
-        tuple(map(globs.literal, paths)),
+        tuple(map(globs.literal, paths)) if len(paths) <= MOST_PATTERNS else (),
         after,
         refactor=True,
         follows=ticket.id,

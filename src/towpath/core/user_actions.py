@@ -26,6 +26,7 @@ from towpath.model import Usage, UserError, replace
 from towpath.model.text import MOST_BODY
 from towpath.model.work import Answer
 
+REJECTED = "A person rejected it."
 _NO_REASON = "No reason was given. Read the ticket again and look for what the change misses."
 
 
@@ -51,13 +52,13 @@ def revert(tx: Transaction, event: Revert) -> None:
         why = "its commit is not known" if first.landed else f"it is {'already ' * bool(first.landing)}{first.closed}"
         raise UserError(f"{first.id} cannot be reverted: {why}.", advice.to_tell(first))
     for ticket in (ticket for ticket in others if not ticket.closed):
-        closing.cancel(tx, ticket, "")
+        closing.cancel(tx, ticket, f"since it depends on {first.id}, which is being reverted")
     after: tuple[str, ...] = ()
     landed = (ticket for ticket in (*others, first) if ticket.landed and ticket.landed.commit)
     for ticket in sorted(landed, key=lambda ticket: ticket.closed_at or 0, reverse=True):
         earlier = tx.find_open(ticket.reverted_by)
         if earlier and after and after != earlier.request.after and not _is_landing(tx, earlier):
-            closing.cancel(tx, earlier, "")  # it was made against code that is now going too
+            closing.cancel(tx, earlier, "for a new revert, since the code that it met is now going too")
         after = (reverts.queue(tx, ticket, after).id,)
 
 
@@ -113,6 +114,9 @@ def _retry(tx: Transaction, ticket: Ticket, _: str) -> None:
 
 
 def _approve(tx: Transaction, ticket: Ticket, _: str) -> None:
+    if advice.can_withdraw_rejection(ticket):
+        _withdraw_rejection(tx, ticket)
+        return
     question, approvals = _asking(ticket, "approve", advice.APPROVABLE), ticket.approvals
     if question.kind == "no_change":
         closing.answer(tx, ticket)
@@ -136,6 +140,15 @@ def _approve(tx: Transaction, ticket: Ticket, _: str) -> None:
     questions.resume(tx, ticket, [question.kind])
 
 
+def _withdraw_rejection(tx: Transaction, ticket: Ticket) -> None:
+    """The check, the reviews and every other guard still follow."""
+    ticket.change.feedback = None
+    ticket.brief.answers += (Answer("Does your rejection still stand?", "No. I accept that version as it is."),)
+    receipts.give(tx, ticket, "build", by="a person")
+    tx.note("approved", "A person took their rejection back.", ticket)
+    _grant_tries(tx, ticket)
+
+
 def _reject(tx: Transaction, ticket: Ticket, reason: str) -> None:
     if ("reject" in advice.verbs_for(ticket) and not advice.has_work(ticket)) or questions.has(ticket, "no_change"):
         _tell(tx, ticket, reason or _NO_REASON)
@@ -144,7 +157,7 @@ def _reject(tx: Transaction, ticket: Ticket, reason: str) -> None:
         hints = advice.to_tell(ticket), f"Or drop it:  towpath cancel {ticket.id}"
         raise UserError(f"{ticket.id} has no work to reject yet.", *hints)
     _refuse_while_landing(tx, ticket)
-    question, note = ticket.question or OpenQuestion("failed", "", ""), f"A person rejected it. {reason}".strip()
+    question, note = ticket.question or OpenQuestion("failed", "", ""), f"{REJECTED} {reason}".strip()
     if reason:  # it must outlast the next round's feedback
         ticket.brief.answers += (Answer(f"Why did you reject an earlier version? {question.text}".strip(), reason),)
     if question.kind in ("secret", "judges", "size", "doubt", "concerns", "message", "trespass"):
@@ -155,7 +168,7 @@ def _reject(tx: Transaction, ticket: Ticket, reason: str) -> None:
     if ticket.checkout.has_unsent:  # or it would still wait for the worker that has the large files
         ticket.approvals.size = False
     stage = {"approval": question.stage, "message": "build"}.get(question.kind, "merge")
-    feedback = Feedback(stage, "A person rejected it.", reason, must_change=stage == "merge")
+    feedback = Feedback(stage, REJECTED, reason, must_change=stage == "merge")
     rework.return_to_author(tx, ticket, feedback, is_at_fault=True)
     ticket.change.rejected, ticket.change.is_inverse = ticket.work, False
     tx.note("rejected", note, ticket)
@@ -251,7 +264,7 @@ def _refuse_while_landing(tx: Transaction, ticket: Ticket) -> None:
 
 
 _VERBS = {
-    "cancel": closing.cancel,
+    "cancel": lambda tx, ticket, _: closing.cancel(tx, ticket, "by a person"),
     "retry": _retry,
     "approve": _approve,
     "reject": _reject,

@@ -27,6 +27,17 @@ from towpath.model.settings import DEFAULT_STAGES, SETTINGS_FILE
 from towpath.system.files import make_private, read_text, write_atomically
 
 _TIMEOUT = 5.0
+_OWN_AGENT = """
+# [agents.mine]
+# kind = "command"
+# command = "my-agent"
+
+# [stage.brief]  # without an agent here, nobody reads a ticket before it is built
+# agent = "mine"
+
+# [stage.simplify]
+# min_lines = 40  # not for a smaller change
+"""
 _NOT_DOCS = ["!**/*.{md,rst,adoc}", "!**/README*", "!docs/**/*.txt"]
 _AGAIN = "towpath init --try"
 
@@ -195,7 +206,7 @@ def _document(project: Project, found: dict[str, object]) -> str:
     if forge:
         document["forge"] = forge
     if not installed:
-        return tomlkit.dumps(document) + '\n# [agents.mine]\n# kind = "command"\n# command = "my-agent"\n'
+        return tomlkit.dumps(document) + _OWN_AGENT
     builder = installed[0]
     document["agents"] = {name: {"kind": name if name in VENDORS else "acp"} for name in installed}
     cheap = {"model": CHEAP_MODELS[builder]} if builder in CHEAP_MODELS else {}

@@ -103,7 +103,7 @@ class _Cleaner:
         """A place of a pool. Its lock is held while an attempt has it."""
         path = Path(place.path)
         if path in warm:
-            return kept(place.path, "it is a warm checkout, within the pool's bound", "towpath clean --pool --apply")
+            return kept(place.path, "it is kept ready for the next run", "towpath clean --pool --apply")
         if self.project.engine or (lease := store.try_lease(path)) is None:
             return kept(place.path, "the engine is using it")
         try:

@@ -112,8 +112,11 @@ def _with_ticket(own: KnownTickets, holding: Holding, owners: dict[str, str | No
     if holding.at_risk and ticket.question and ticket.question.kind == "secret":
         evidence = f"{holding.evidence}; do not push it, as it holds a secret or personal data"
         holding = replace(holding, evidence=evidence, remedy=remedies.command(("towpath", "show", ticket.id)))
-    elif holding.at_risk and ticket.closed == "cancelled" and holding.kind in ("branch", "checkpoint"):
+    elif holding.at_risk and ticket.closed == "cancelled" and holding.kind in ("branch", "checkpoint", "worktree"):
         ref = checkpoint_ref(ticket.id) if holding.kind == "checkpoint" else f"refs/heads/{ticket.branch}"
-        discard = f"its ticket was cancelled, so you may discard it with `git update-ref -d {ref}`"
+        step = (
+            ("worktree", "remove", "-ff", holding.identity) if holding.kind == "worktree" else ("update-ref", "-d", ref)
+        )
+        discard = f"its ticket was cancelled, so you may discard it with `{remedies.command(('git', *step))}`"
         holding = replace(holding, evidence=f"{holding.evidence}; {discard}")
     return replace(holding, ticket=ticket.id)

@@ -97,7 +97,7 @@ def pushes(project: Project, settings: Settings, *, ask: bool = True) -> list[st
     if not (ask or settings.checkpoint.push):
         lines.append(f"If anyone can read {remote}, they stay on this disk instead; `towpath run --dry-run` finds out.")
     if unpushed := _own_unpushed(project, settings):
-        lines.append(f"{base} has {count(unpushed, 'unpushed commit')} of yours, which checkpoints leave out.")
+        lines.append(f"That does not push the {count(unpushed, 'commit')} that you made on {base} yourself.")
     return lines
 
 

@@ -206,7 +206,8 @@ def to_brief(project: Project, names: tuple[str, ...], *, everything: bool) -> t
     if "brief" not in settings.stages or not settings.stage["brief"].agent:
         raise UserError(
             "No agent is set for the brief, so it has no questions to raise.",
-            "Name one in [stage.brief], and have brief in stages.",
+            'In towpath.toml, set agent = "NAME" under [stage.brief].',
+            *['Add "brief" to `stages`, after "claim".'] * ("brief" not in settings.stages),
         )
     if names:
         return tuple(project.ticket(name).id for name in names)

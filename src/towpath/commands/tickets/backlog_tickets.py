@@ -187,5 +187,5 @@ def _stale(source: Source, items: dict[str, Item], mine: dict[str, Ticket], reso
     marked = (t for key, t in mine.items() if key in resolved.after and t.request.origin and t.request.origin.file)
     if again := [ticket.id for ticket in marked if ticket.landing]:
         hint = f"To have one done again:  towpath tell {again[0]} 'what to do'"
-        lines.append(f"Open in {source.name}, but already landed: {listed(again, 5)}. {hint}")
+        lines.append(f"Open in {source.name}, but already landed or reverted: {listed(again, 5)}. {hint}")
     return lines

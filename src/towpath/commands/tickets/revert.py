@@ -62,11 +62,12 @@ def revert(project: Project, name: str, *, with_dependents: bool | None = None) 
         reconcile.reconcile(project)  # it may have been undone by hand
     ticket, standing = project.ticket(name), dependents(project, name)
     names = (ticket.id, *(each.id for each in standing if with_dependents))
-    state = project.submit(Revert(names)).state
+    decision = project.submit(Revert(names))
+    state = decision.state
     undone = [each for each in map(state.find, names) if each and each.landed and each.reverted_by in state.tickets]
     reverts = [each.reverted_by for each in undone]
     words = [f"Queued {listed(reverts, 20)}, to undo {listed([each.id for each in undone], 20)} once the check passes."]
-    if cancelled := [each.id for each in standing if with_dependents and not each.is_landed]:
+    if cancelled := [note.ticket for note in decision.notes if note.kind == "cancelled" and note.ticket]:
         words.append(f"Cancelled {listed(cancelled, 20)}.")
     if standing and not with_dependents:
         words.append(named(standing))

@@ -6,6 +6,7 @@ from towpath.commands.views.evidence import ShownEvidence, shown_evidence
 from towpath.commands.views.follow_ups import Proposed, proposed
 from towpath.commands.views.status import Spent
 from towpath.core import HistoryEntry, QuestionKind, Ticket, advice
+from towpath.core.user_actions import REJECTED
 from towpath.model import Record, checkpoint_ref, plain, replace
 from towpath.model.work import Answer
 
@@ -85,7 +86,8 @@ def show(project: Project, name: str) -> Shown:
     stages.insert(stages.index("build") + 1, "check")
     given = ticket.receipts.by_name()
     notes = [note for _, note in project.store.history(ticket=ticket.id)]
-    started = {"check" if note.job.endswith("-check") else note.stage for note in notes if note.kind == "started"}
+    begun = (note for note in notes if note.kind in ("started", "failed"))
+    started = {"check" if note.job.endswith("-check") else note.stage for note in begun}
     receipts = {stage: StageReceipt(stage, "not run", has_run=stage in started) for stage in stages}
     receipts |= {name: StageReceipt(name, r.result, r.commit, r.by, r.at, r.note) for name, r in given.items()}
     checkpoints = _checkpoints(project, ticket)
@@ -135,7 +137,14 @@ def _findings(ticket: Ticket, notes: list[HistoryEntry]) -> list[Finding]:
     if found and (receipt := ticket.receipts.by_name().get(found[-1].stage)) and receipt.at > found[-1].at:
         is_unanswered = False
     findings = [
-        Finding(note.at, note.stage, note.text, note.detail, is_unanswered and note is found[-1]) for note in found
+        Finding(
+            note.at,
+            note.stage,
+            note.text.removeprefix(f"{REJECTED} "),
+            note.detail,
+            is_unanswered and note is found[-1],
+        )
+        for note in found
     ]
     if ticket.question and ticket.question.kind == "secret":
         findings.append(

@@ -19,7 +19,7 @@ def on_result(tx: Transaction, ticket: Ticket, job: Attempt, result: Result) -> 
         ticket.approvals.size = False
     receipts.take_work(tx, ticket, work, keep="lenient" if job.stage == "simplify" else "none")
     receipts.give(
-        tx, ticket, job.stage, by=job.agent or "command", note="no change" if work.tree == before.tree else ""
+        tx, ticket, job.stage, by=job.agent or "command", note="made no edit" if work.tree == before.tree else ""
     )
     if job.stage == "build":
         _take_words(ticket, result)
