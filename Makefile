@@ -9,8 +9,10 @@ PYTEST := $(BIN)/pytest -q -n 3 --dist worksteal
 demo: .venv/installed
 	$(BIN)/towpath demo
 
+# termtosvg stops when its input ends.
 recording: .venv/installed-dev
-	$(BIN)/uv tool run --with 'setuptools<81' termtosvg docs/demo.svg -c "$(BIN)/towpath demo" -g 110x34 -t window_frame -m 300 -D 12000
+	sleep 30 | $(BIN)/uv tool run --with 'setuptools<81' termtosvg docs/demo.svg -c "$(BIN)/towpath demo" -g 110x34 -t window_frame -m 300 -D 12000
+	perl -pi -e 's|\Q$(CURDIR)\E/||g' docs/demo.svg
 
 tools: .tools/installed .tools/gitea/installed .tools/temporal/installed .tools/git/installed
 

@@ -66,6 +66,8 @@ class Pool:
             busy = [place._replace(is_busy=place.is_busy or place.fits) for place in places]
             choice = policy.choose(busy, self._most, 0.0)
             if choice.action == "make" and self._turn.may_install():
+                if self._turn.waited and self._name == "write":  # the engine asks again if it still wants one
+                    break
                 notice = store.try_lease(self._repo.checkouts.spare_of(self._name))
                 taken = self._make(choice.name, commit)
                 try:

@@ -45,5 +45,5 @@ def finished(tx: Transaction, job: Attempt, result: Result) -> None:
         tx.note("prepared", text, job=job.key, detail=result.log, **times_of(result))
     if result.outcome not in ("finished", "stopped"):
         tx.run.have_spares_failed = True
-    elif result.setup_seconds:
+    elif result.setup_seconds or result.queued_seconds:
         tx.run.spares_due = tuple(dict.fromkeys((*tx.run.spares_due, job.stage)))

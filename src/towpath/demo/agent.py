@@ -87,7 +87,7 @@ def build(ticket: str, prompt: str) -> dict[str, object]:
     Path(f"tests/test_{ticket}.py").write_text(
         TEST.format(module=module.stem, function=function, given=given, expected=expected)
     )
-    return {"subject": f"{'Keep hyphens in' if ticket == 'hyphens' else 'Add'} {function}()"}
+    return {"subject": "Keep hyphens in words" if ticket == "hyphens" else f"Add {function}()"}
 
 
 def review(ticket: str) -> dict[str, object]:
