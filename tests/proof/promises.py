@@ -285,6 +285,9 @@ def no_question_is_lost(run, happened):
         if before and after and (lost := _asked(before) - _asked(after) - _WITHDRAWN_BY_THE_ENGINE):
             if isinstance(happened, events.Revert):  # it sets a revert that was stuck going again
                 lost -= {"failed"}
+            is_cancel = isinstance(happened, events.Decide) and happened.verb == "cancel"
+            if is_cancel and {run.state.find(happened.ticket).request.reverts} == {*before.approvals.reverted_blockers}:
+                lost -= {"blocker"}  # the one revert that it was about is off
             if isinstance(happened, events.Decide) and happened.ticket == name:
                 lost &= _NEVER_ASKED_AGAIN - {before.question.kind}
             for kind in lost:

@@ -31,8 +31,17 @@ def test_no_run_breaks_a_promise(first):
     assert list(filter(None, map(failure_of, range(first, first + 100)))) == []
 
 
-def test_a_tidy_up_is_not_set_aside_for_a_draft_of_itself():
-    assert failure_of(2969) is None
+RARE = {
+    "a tidy-up is not set aside for a draft of itself": 2969,
+    "a draft stays one if the stage that finished it is gone": 73472,
+    "an adopted revert still undoes its ticket": 29646,
+    "a revert that a person has taken over is not replaced": 66113,
+}
+
+
+@pytest.mark.parametrize("name", RARE)
+def test_a_rare_story(name):
+    assert failure_of(RARE[name]) is None
 
 
 def test_a_seed_tells_the_same_story_twice():

@@ -66,8 +66,13 @@ def _is_about_the_work(tx: Transaction, job: Attempt, result: Result, ticket: Ti
         return False
     if job.agent in tx.settings.agents and result.outcome == "finished":
         accounts.worked(tx, job)
-    stage = tx.settings.stage.get(job.stage)  # the settings may have changed meanwhile
-    return job.role == "update" or (stage is not None and stage.kind in KINDS and KINDS[stage.kind].role == job.role)
+    return job.role == "update" or _has_its_stage(tx, job)
+
+
+def _has_its_stage(tx: Transaction, job: Attempt) -> bool:
+    """The settings may have changed meanwhile, and then nothing takes the attempt's work."""
+    stage = tx.settings.stage.get(job.stage)
+    return stage is not None and stage.kind in KINDS and KINDS[stage.kind].role == job.role
 
 
 def _judge(tx: Transaction, ticket: Ticket, job: Attempt, result: Result) -> None:
@@ -148,7 +153,7 @@ def _book(tx: Transaction, ticket: Ticket, job: Attempt, result: Result) -> None
             receipts.give(tx, ticket, "claim", commit=work.base)
     if job.role == "write" and result.began:
         has_written = bool(result.changed or result.unsent)
-        change.is_draft = has_written and (result.outcome != "finished" or job.stop)
+        change.is_draft = has_written and (result.outcome != "finished" or job.stop or not _has_its_stage(tx, job))
         change.had_draft |= change.is_draft
         if agent and has_written:
             change.vendors = tuple(sorted({*change.vendors, agent.vendor.casefold()}))

@@ -100,7 +100,8 @@ def adopt(tx: Transaction, event: Adopt) -> None:
         if here:
             move(tx, here, Move.ADOPT, Backlog())
         after = tuple(name for name in ticket.request.after if name in names or tx.find(name))
-        ticket.request, ticket.checkout.path = replace(ticket.request, after=after), here.checkout.path if here else ""
+        ticket.request = replace(ticket.request, after=after, reverts=here.request.reverts if here else "")
+        ticket.checkout.path = here.checkout.path if here else ""
         ticket.order = here.order if here else len(tx.tickets) + len(tx.closed) + 1
         tx.add(ticket)
         tx.note(

@@ -57,7 +57,8 @@ def revert(tx: Transaction, event: Revert) -> None:
     landed = (ticket for ticket in (*others, first) if ticket.landed and ticket.landed.commit)
     for ticket in sorted(landed, key=lambda ticket: ticket.closed_at or 0, reverse=True):
         earlier = tx.find_open(ticket.reverted_by)
-        if earlier and after and after != earlier.request.after and not _is_landing(tx, earlier):
+        is_free = earlier and not (_is_landing(tx, earlier) or isinstance(earlier.status, TakenOver))
+        if earlier and is_free and after and after != earlier.request.after:
             closing.cancel(tx, earlier, "for a new revert, since the code that it met is now going too")
         after = (reverts.queue(tx, ticket, after).id,)
 
