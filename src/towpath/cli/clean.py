@@ -60,7 +60,7 @@ def _print(result: Cleaning, flags: str) -> None:
         remark(problem, "red")
     freed, actions = _size(result.freed_bytes), {item.action for item in result.items}
     if actions.union(each.action for each in result.past_retention).isdisjoint(("removed", "would_remove")):
-        say("Nothing was removed." if result.applied else "There is nothing to remove.")
+        say("Nothing was removed." if result.applied else "This command has nothing to remove.")
     elif result.applied:
         say(f"Freed {freed}.")
     else:

@@ -31,7 +31,7 @@ def print_lines(lines: Iterable[digest_text.Line]) -> None:
 @click.option(
     "--since",
     metavar="WHEN",
-    help="A duration, time or date: 3d, 22:00, 2027-01-31. By default, 16 hours before the latest landing.",
+    help="A duration, time or date: 3d, 22:00, 2027-01-31. By default, the 16 hours up to the last landing.",
 )
 @json_option
 def digest(since: str | None, as_json: bool) -> None:

@@ -34,6 +34,7 @@ def report(since: float | None, as_json: bool) -> None:
     if judged := [line for line in result.stages if line.verdicts or line.skipped]:
         rows = [(line.name, f"{line.changed_outcome} of {line.verdicts}", str(line.skipped)) for line in judged]
         _print_tables([[("Stage", "Changed the outcome", "Skipped"), *rows]])
+        say("A stage changes the outcome when the work is edited, goes back to its builder, or stops for you.")
     _print_remarks(result)
 
 

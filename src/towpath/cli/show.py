@@ -28,10 +28,10 @@ def show(ticket_id: str, as_json: bool) -> None:
         print_json(shown)
         return
     say(f"{shown.id}: {shown.title}", bold=True)
-    place = "" if shown.state in (*ENDINGS, "queued") else f" at {shown.stage}"
-    say(
-        f"{shown.state.replace('_', ' a ').capitalize()}{place}. {shown.reason or ''}".strip(), COLOURS.get(shown.state)
-    )
+    is_told = (shown.reason or "").startswith(f"{shown.stage} ")
+    place = "" if shown.state in (*ENDINGS, "queued") or is_told else f" at {shown.stage}"
+    state = f"{shown.state.replace('_', ' a ').capitalize()}{place}{':' if is_told else '.'}"
+    say(f"{state} {shown.reason or ''}".strip(), COLOURS.get(shown.state))
     for command in shown.commands:
         say(f"  {command}", "cyan")
     for text in filter(None, (shown.detail, shown.body)):

@@ -13,7 +13,7 @@ const KINDS = {
   concerns: "Concerns",
   accept: "Accept command",
   approval: "Approval",
-  judges: "Changes its judges",
+  judges: "Changes the checks",
   size: "Large change",
   secret: "Secret",
   budget: "Over budget",

@@ -124,4 +124,4 @@ def check(context: DoctorContext) -> Iterator[Observation]:
             evidence = shown(f"{name} may not run `{refusal[0]}`, a part of the check: {refusal[1]}.")
             yield Observation("problem", evidence, context.edit_settings)
         else:
-            yield Observation("ok", f"{shown(name)} may run the check.")
+            yield Observation("ok", f"No permission rule keeps {shown(name)} from running the check.")

@@ -119,4 +119,7 @@ def _with_ticket(own: KnownTickets, holding: Holding, owners: dict[str, str | No
         )
         discard = f"its ticket was cancelled, so you may discard it with `{remedies.command(('git', *step))}`"
         holding = replace(holding, evidence=f"{holding.evidence}; {discard}")
+    is_secret = ticket.question is not None and ticket.question.kind == "secret"
+    if holding.at_risk and holding.kind in ("branch", "checkpoint") and ticket.backup.ref and not is_secret:
+        holding = replace(holding, evidence=f"{holding.evidence}; `towpath run` tries again to back it up")
     return replace(holding, ticket=ticket.id)

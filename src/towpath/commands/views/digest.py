@@ -76,7 +76,8 @@ def last_night(project: Project) -> float:
 
 
 def digest(project: Project, since: float | None = None, view: StatusView | None = None) -> Digest:
-    since, view = last_night(project) if since is None else since, view or StatusView.of(project)
+    is_chosen, view = since is not None, view or StatusView.of(project)
+    since = last_night(project) if since is None else since
     groups = view.by_state()
     closed = {
         state: [ticket for ticket in groups[state] if (ticket.closed_at or 0) >= since]
@@ -95,7 +96,11 @@ def digest(project: Project, since: float | None = None, view: StatusView | None
     asking, ended = (
         [e for _, e in weighed if e.state in each] for each in (["needs_person"], ["reverted", "answered"])
     )
-    spent = (note.usage for _, note in project.store.history(kinds=["ended"]) if note.usage and note.at >= since)
+    night = [note for _, note in project.store.history(kinds=["ended", "run_started"]) if note.at >= since]
+    spent = (note.usage for note in night if note.usage)
+    if not is_chosen:  # a time at which nothing happened would only puzzle
+        closings = (ticket.closed_at or since for tickets in closed.values() for ticket in tickets)
+        since = min((*(note.at for note in night), *closings), default=since)
     totals = Totals(
         len(landed),
         len(asking),

@@ -26,8 +26,8 @@ def whole(digest: Digest, width: int) -> Iterator[Line]:
     for entry in asking:
         yield Line(f"  {entry.id}  {one_line(entry.title, max(20, width - len(entry.id) - 4))}")
         yield from _question(entry, width)
-        more = (f"towpath logs {entry.id}", f"towpath tell {entry.id} 'what to change'") * (entry.question == "failed")
-        yield from (Line(f"      {command}", "command") for command in dict.fromkeys((*more, *entry.commands)))
+        logs = [f"towpath logs {entry.id}"] * (entry.question == "failed")
+        yield from (Line(f"      {command}", "command") for command in (*logs, *entry.commands))
     yield from [Line("")] * bool(asking)
     yield from _landed(digest, landed, width, most_detailed=_MOST_DETAILED)
     for state, heading in (("reverted", "Reverted"), ("answered", "Answered, with no change")):
@@ -47,7 +47,7 @@ def short(digest: Digest, width: int) -> Iterator[Line]:
     yield from _landed(digest, landed, width, most_detailed=0, most=_MOST_IN_SHORT)
     more = [f"{len(landed) - _MOST_IN_SHORT:,} more"] * (len(landed) > _MOST_IN_SHORT)
     more += [count(len(digest.follow_ups), "proposed follow-up")] * bool(digest.follow_ups)
-    if landed or more:
+    if landed:
         yield Line(f"  Read it all{', with ' * bool(more)}{' and '.join(more)}:  towpath digest", "command")
 
 

@@ -18,9 +18,8 @@ def on_result(tx: Transaction, ticket: Ticket, job: Attempt, result: Result) -> 
     if work.tree != before.tree:  # what a person allowed was of the work as they saw it
         ticket.approvals.size = False
     receipts.take_work(tx, ticket, work, keep="lenient" if job.stage == "simplify" else "none")
-    receipts.give(
-        tx, ticket, job.stage, by=job.agent or "command", note="made no edit" if work.tree == before.tree else ""
-    )
+    unchanged = "this try left the earlier work as it was" if job.stage == "build" else "made no edit"
+    receipts.give(tx, ticket, job.stage, by=job.agent or "command", note=unchanged * (work.tree == before.tree))
     if job.stage == "build":
         _take_words(ticket, result)
         change.repair, change.last_writer = None, job.stage
