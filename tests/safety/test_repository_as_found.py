@@ -83,6 +83,25 @@ def test_a_hook_that_setup_installs_does_not_keep_the_person_from_committing(rep
     assert repo.read("ran").split() == ["own", "own"]
 
 
+def test_a_hook_that_a_running_setup_has_installed_is_not_taken_for_the_persons(repo):
+    repo.script("repo/.git/hooks/pre-commit", "#!/bin/sh\n")
+    install = f"echo '#!/bin/sh\ntrue' | tee {HOOKS}/pre-commit >{HOOKS}/pre-push"
+    hold = '[ "$TOWPATH_TICKET" = a ] || "$OUT/../hold"'
+    setup = f"{hold} before; {install}; {hold} after"
+    repo.configure(f"[ $T = b ] || hold a; {WRITE_OWN_FILE}", setup=setup, setup_slots=2)
+    repo.add("a", "b")
+    before = shared_state(repo)
+    engine = repo.start()
+    repo.reached("a", "before")
+    repo.release("before")
+    repo.reached("after")
+    repo.release("a")
+    repo.until_state("a", "landed")
+    repo.release("after")
+    repo.finish(engine)
+    assert shared_state(repo) == before
+
+
 def test_submodules_that_setup_initialised_are_not_so_for_the_person(repo):
     add_submodule(repo)
     repo.git("submodule", "deinit", "-q", "lib")

@@ -229,6 +229,8 @@ class _Comparison:
                 shared_files.write(path, before.get(name))
                 self._tell(f"An agent or a script changed {path}. Towpath put that back.{kept}")
                 continue
+            if name in hooks and any(self._has_looked(key) and self._is_setting_up(key) for key in self._others):
+                continue  # it is put back when that `setup` ends
             is_judge = name in before and (name.startswith("hooks/") or name == "info/attributes")
             if not self.is_leaving and is_judge and any(self._has_looked(key) for key in self._others):
                 continue  # that attempt will answer for it when it ends
@@ -238,6 +240,10 @@ class _Comparison:
             kept = f" Its earlier version is in {self._keep_copy(name, old)}" if old and old.is_whole else ""
             self._tell(f"{path} changed during the run. {_IF_NOT_YOU}{kept}")
             before |= {name: files[name]} if name in files else {}
+
+    def _is_setting_up(self, key: str) -> bool:
+        readiness = AttemptFolder(self._repo.state_dir, key).readiness()
+        return readiness is not None and readiness.phase == "setting up"
 
     def _has_looked(self, key: str) -> bool:
         return any(map(attribution.looked_for_git_folder, self._ran_here(key)))
