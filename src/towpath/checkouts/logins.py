@@ -74,14 +74,15 @@ SERVICES = {
     "composer": Service(".composer/auth.json .config/composer/auth.json", variables="COMPOSER_AUTH"),
 }
 _MOVED_BY = {".config": "XDG_CONFIG_HOME", ".local/share": "XDG_DATA_HOME", ".cargo": "CARGO_HOME"}
+_IN_URL = r"(?<=://)[^/@\s]+@"
 _IN_SETTINGS = re.compile(
-    r"(?im)(?<=://)[^/@\s]+@|<(password|passphrase)>[^<]*</\1>"
+    rf"(?im){_IN_URL}|<(password|passphrase)>[^<]*</\1>"
     r"|(?<=[{,])[ \t]*(?:token|password)[ \t]*=[ \t]*([\"']).*?\2[ \t]*,?"  # in one of TOML's inline tables
     r"|^[^=\n<{]*(?:_auth|token|pass(?:word)?|secret|npmAuthIdent|(?:api|signing)[._]?key|\.key)"
     r"[\"']?(?:[ \t]*[=:]|[ \t]+\").*"
     r"|^BUNDLE_\w+__\w+: \"?[^\s\"/]+:[^/].*"
 )
-_IN_GIT_CONFIG = re.compile(r"(?im)(?<=://)[^/@\s]+@|^\s*extraheader\s*=.*")
+_IN_GIT_CONFIG = re.compile(rf"(?im){_IN_URL}|^\s*extraheader\s*=.*")
 
 
 def at_home(names: str) -> Iterator[Path]:
@@ -115,7 +116,7 @@ def holds_login(service: Service, variable: str) -> bool:
 def without_url_login(variable: str, value: str) -> str:
     """An index's address is needed, and may have a password in it."""
     is_index = re.search(r"(?i)index|registry|goproxy|find_links", variable)
-    return re.sub(r"(?<=://)[^/@\s]+@", "", value) if is_index else value
+    return re.sub(_IN_URL, "", value) if is_index else value
 
 
 def removed_from(text: str, *, is_gits: bool) -> str:

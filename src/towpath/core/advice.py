@@ -79,11 +79,11 @@ def command(ticket: Ticket, verb: str) -> str:
 
 
 def next_commands(ticket: Ticket) -> list[str]:
-    found = [command(ticket, verb) for verb in verbs_for(ticket)]
-    if ticket.question and ticket.question.kind == "failed" and has_work(ticket) and "tell" not in verbs_for(ticket):
-        found.insert(1, command(ticket, "tell"))
-    is_stuck = ticket.question and ticket.question.kind in ("failed", "blocked", "resolution")
-    if is_stuck and ticket.request.reverts and ticket.change.repair and ticket.change.repair.rivals:
+    verbs, kind, repair = list(verbs_for(ticket)), ticket.question and ticket.question.kind, ticket.change.repair
+    if kind == "failed" and has_work(ticket) and "tell" not in verbs:
+        verbs.insert(1, "tell")
+    found = [command(ticket, verb) for verb in verbs]
+    if kind in ("failed", "blocked", "resolution") and ticket.request.reverts and repair and repair.rivals:
         found.append(f"towpath revert {ticket.request.reverts} --with-dependents")
     return found
 

@@ -42,7 +42,6 @@ class Inventories:
         write_atomically(self._path(key), inventory.packed())
         if len(names := names_in(self._folder)) > _MOST_KEPT:
             used = {name: found.st_mtime for name in names if (found := stat_of(self._folder / name))}
-            for name in sorted(used, key=used.__getitem__)[
-                : _MOST_KEPT // 5
-            ]:  # many at once, since this reads them all
+            oldest = sorted(used, key=used.__getitem__)
+            for name in oldest[: _MOST_KEPT // 5]:  # many at once, since this reads them all
                 (self._folder / name).unlink(missing_ok=True)

@@ -109,17 +109,21 @@ def _with_ticket(own: KnownTickets, holding: Holding, owners: dict[str, str | No
     ticket = None if holding.within else own.tickets.get(names.get(holding.kind) or "")
     if ticket is None:
         return holding
-    if holding.at_risk and ticket.question and ticket.question.kind == "secret":
+    if not holding.at_risk:
+        return replace(holding, ticket=ticket.id)
+    if ticket.question and ticket.question.kind == "secret":
         evidence = f"{holding.evidence}; do not push it, as it holds a secret or personal data"
-        holding = replace(holding, evidence=evidence, remedy=remedies.command(("towpath", "show", ticket.id)))
-    elif holding.at_risk and ticket.closed == "cancelled" and holding.kind in ("branch", "checkpoint", "worktree"):
-        ref = checkpoint_ref(ticket.id) if holding.kind == "checkpoint" else f"refs/heads/{ticket.branch}"
-        step = (
-            ("worktree", "remove", "-ff", holding.identity) if holding.kind == "worktree" else ("update-ref", "-d", ref)
-        )
-        discard = f"its ticket was cancelled, so you may discard it with `{remedies.command(('git', *step))}`"
-        holding = replace(holding, evidence=f"{holding.evidence}; {discard}")
-    is_secret = ticket.question is not None and ticket.question.kind == "secret"
-    if holding.at_risk and holding.kind in ("branch", "checkpoint") and ticket.backup.ref and not is_secret:
-        holding = replace(holding, evidence=f"{holding.evidence}; `towpath run` tries again to back it up")
-    return replace(holding, ticket=ticket.id)
+        remedy = remedies.command(("towpath", "show", ticket.id))
+        return replace(holding, evidence=evidence, remedy=remedy, ticket=ticket.id)
+    remarks = [holding.evidence]
+    discards = {
+        "branch": ("update-ref", "-d", f"refs/heads/{ticket.branch}"),
+        "checkpoint": ("update-ref", "-d", checkpoint_ref(ticket.id)),
+        "worktree": ("worktree", "remove", "-ff", holding.identity),
+    }
+    if ticket.closed == "cancelled" and holding.kind in discards:
+        discard = remedies.command(("git", *discards[holding.kind]))
+        remarks.append(f"its ticket was cancelled, so you may discard it with `{discard}`")
+    if holding.kind in ("branch", "checkpoint") and ticket.backup.ref:
+        remarks.append("`towpath run` tries again to back it up")
+    return replace(holding, evidence="; ".join(remarks), ticket=ticket.id)

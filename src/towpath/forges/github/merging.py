@@ -24,9 +24,8 @@ def obstacle(pull: shapes.Pull, has_queue: bool, *, has_open_threads: bool) -> M
     """Given an administrator's token, GitHub would merge a blocked one without being asked to bypass anything."""
     if pull.draft:
         return MergeAnswer("refused", "The pull request is a draft.")
-    if (
-        has_open_threads and not has_queue and pull.mergeable_state == "blocked"
-    ):  # only an administrator can read the rule itself
+    # Only an administrator can read the rule itself.
+    if has_open_threads and not has_queue and pull.mergeable_state == "blocked":
         return MergeAnswer("needs_resolving")
     if has_queue or pull.mergeable_state in ("clean", "unstable", "has_hooks"):
         return None
